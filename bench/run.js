@@ -4,6 +4,7 @@ import { injection } from './injection.js';
 import { keystroke } from './keystroke.js';
 import { longRun } from './long-run.js';
 import { overhead } from './overhead.js';
+import { overnight } from './overnight.js';
 import { pages } from './pages.js';
 import { hooks, peers } from './peers.js';
 import { prompt } from './prompt.js';
@@ -25,6 +26,7 @@ const SUITES = {
   keystroke,
   injection,
   scaling,
+  overnight,
   peers,
   hooks,
 };

@@ -80,7 +80,7 @@ export function brief(
   });
   if (instruction === undefined) {
     if (job.note) log.add({ type: 'user', from: 'acuvo', text: job.note, quiet: true });
-    else log.add({ type: 'user', from: 'acuvo', text: GO_ON });
+    else if (!job.pendingCalls) log.add({ type: 'user', from: 'acuvo', text: GO_ON });
     return;
   }
   const notices: string[] = [];

@@ -57,7 +57,15 @@ export function helperJob(parent: Job, name: string, scratch?: Scratch): Job {
   if (run) log.add({ ...run, id, session: id });
   log.listen((event) => relay(event, parent.log));
   // A mode's own tools act on the parent's log and the live tree.
-  const job = { ...parent, id, log, parent: parent.parent ?? parent, tools: undefined };
+  const job = {
+    ...parent,
+    id,
+    log,
+    parent: parent.parent ?? parent,
+    tools: undefined,
+    pendingCalls: undefined,
+    earlierOriginals: undefined,
+  };
   if (!scratch) return job;
   const { policy } = scratch;
   const keeps = { session: false, audit: false, checkpoint: false };

@@ -7,7 +7,7 @@ import type { CommandSettings } from './command-settings.ts';
 import { FLAGS } from './config-flags.ts';
 import { type Log, lastOf } from './core-event.ts';
 import type { FileVersions } from './core-file-version.ts';
-import type { Model } from './core-model.ts';
+import type { Model, ToolCall } from './core-model.ts';
 import type { Person } from './core-person.ts';
 import { redact } from './core-redact.ts';
 import { ok } from './core-result.ts';
@@ -76,6 +76,10 @@ export interface Job extends Surroundings {
   attachments?: Attachments | undefined;
   /** Opens a run that has no instruction, in place of "go on". */
   note?: string;
+  /** What is left to do of the reply that the run before was given. See `Turn`. */
+  pendingCalls?: readonly ToolCall[] | undefined;
+  /** What earlier runs changed, as it was before, where no checkpoint holds that. */
+  earlierOriginals?: FileVersions | undefined;
   /** Why a mode rules a tool out, if it does. Asked again at every call. */
   bars?: ((tool: Tool) => string | undefined) | undefined;
   /** Puts the injection guard on a conversation's log. */
@@ -330,6 +334,7 @@ export function equip(job: Job, window: () => number, own?: Tool[]): Equipment {
     // Stopping catches up too.
     if (isFinished && background.children.length > 0) await stopBackground();
     else await changes.catchUp();
+    if (job.earlierOriginals) return new Map([...changes.originals(), ...job.earlierOriginals]);
     const runs = lastOf(log.events, 'carried')?.runs;
     if (!runs) return changes.originals();
     const { carriedOriginals } = await import('./checkpoint-originals.ts');

@@ -141,7 +141,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     guardLog: given.guardLog ?? injectionGuard(given.log),
   };
   const { id, setup, log, signal } = job;
-  const { paths, limits, keeps } = setup;
+  const { live, limits, keeps } = setup;
   const info = connection.model.info();
   const meter = createMeter(connection.model, log, announcedCeiling(job, info));
   const limitUsd = Number.isFinite(meter.limitUsd) ? meter.limitUsd : null;
@@ -166,8 +166,8 @@ export function createAgent(given: Job, connection: Connection, instruction: str
   const { toolbox } = equipment;
   const sessionId = lastOf(log.events, 'run')?.session ?? id;
   brief(job, equipment, info, instruction);
-  if (keeps.session) saveSession(paths, log, sessionId);
-  if (keeps.audit) keepAudit(paths, log, id, setup.secrets);
+  if (keeps.session) saveSession(live, log, sessionId);
+  if (keeps.audit) keepAudit(live, log, id, setup.secrets);
 
   const conversation = followConversation(log);
   const request = (): ModelRequest => ({
@@ -186,7 +186,7 @@ export function createAgent(given: Job, connection: Connection, instruction: str
     const { attachPrompt } = await import('./agent-attach-mcp.ts');
     return attachPrompt(agent, connection, typed);
   }
-  let { attachments } = job;
+  let { attachments, pendingCalls } = job;
   async function attachOnce(): Promise<void> {
     const { mentionsIn = '', piped = '' } = attachments ?? {};
     attachments = undefined;
@@ -206,7 +206,8 @@ export function createAgent(given: Job, connection: Connection, instruction: str
       if (refusal) return refusal;
       await attachOnce();
       turnMeter = spec.meter ?? agent.meter;
-      const turn = { model: turnMeter.model, log, toolbox, signal, request };
+      const turn = { model: turnMeter.model, log, toolbox, signal, request, pendingCalls };
+      pendingCalls = undefined;
       return runTurn({ ...turn, hooks: hooksOf(agent, spec) }).finally(equipment.stopBackground);
     },
   };

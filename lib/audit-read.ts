@@ -4,6 +4,7 @@ import { AUDIT_FORMAT, type AuditLine } from './audit-write.ts';
 import { dig, type JsonObject } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { compareText, plural } from './core-text.ts';
+import { isAlive } from './sys-alive.ts';
 import { readRecords } from './sys-journal.ts';
 import type { Paths } from './workspace-path.ts';
 import { storedJournals } from './workspace-store.ts';
@@ -28,6 +29,16 @@ function isAuditLine({ v, id, at, spend, checks }: JsonObject): boolean {
 function keepLatest(byRun: Map<string, AuditLine>, line: AuditLine): void {
   const isOutdated = (byRun.get(line.id)?.tokens ?? 0) > line.tokens;
   if (!isOutdated) byRun.set(line.id, line);
+}
+
+/** The latest draft of each run that is going on now. */
+export function liveRuns(paths: Paths): AuditLine[] {
+  const files = storedJournals(paths, 'running');
+  const live = files.ok ? files.value.filter((path) => isAlive(basename(path).split('_')[0] ?? '')) : [];
+  return live.flatMap((path) => {
+    const drafts = readRecords(path);
+    return drafts.ok ? (drafts.value.records.filter(isAuditLine).slice(-1) as AuditLine[]) : [];
+  });
 }
 
 /** With `since`, the files of earlier days are not read. */

@@ -190,6 +190,7 @@ export class Copy implements ScratchCopy {
   /** Python takes a file of the same size and the same second for the same file. */
   replace(path: string, version: FileVersion): void {
     this.override(path, version);
+    if (version?.kind !== 'file') return;
     this.#replacedAt = Math.max(this.#replacedAt, Math.floor(Date.now() / 1000)) + 1;
     utimesSync(join(this.base, this.root, path), this.#replacedAt, this.#replacedAt);
   }

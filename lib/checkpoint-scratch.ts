@@ -7,6 +7,7 @@ import { copyTree, findLiveTree } from './checkpoint-scratch-tree.ts';
 import { commandEnv, locateProgram } from './command-env.ts';
 import { launch } from './command-launch.ts';
 import type { CommandPolicy } from './command-policy.ts';
+import type { Env } from './core-env.ts';
 import type { FileVersion, FileVersions } from './core-file-version.ts';
 import { attempt, errorCode, errorMessage, fail, ok, type Result } from './core-result.ts';
 import { project as otherProjects } from './eco-other-project.ts';
@@ -44,6 +45,8 @@ export interface ScratchOptions {
   ownPackages?: readonly string[];
   /** Commands in it will be given its `mounts`, which only bubblewrap can do. */
   mayMount?: boolean;
+  /** More overrides, for the repository around the workspace. Their paths begin with `..`, and are not checked. */
+  beside?: FileVersions;
 }
 
 type ScratchFailure = 'bad-path' | 'too-large' | 'aborted' | 'io';
@@ -88,6 +91,17 @@ function removeAbandoned(temp: string): void {
     const stats = pid ? lstatSync(join(temp, name), { throwIfNoEntry: false }) : undefined;
     if (!stats?.isDirectory() || stats.uid !== process.getuid?.()) continue;
     if (hasEnded(Number(pid)) && Date.now() - stats.mtimeMs > ABANDONED_AFTER_MS) removeCopy(join(temp, name));
+  }
+}
+
+/** Removes every copy and temporary folder of a process that is known to have been killed on this machine. */
+export function removeLeftBy(pid: number, env: Env): void {
+  const temp = env.TMPDIR || tmpdir();
+  if (!hasEnded(pid)) return;
+  for (const name of namesIn(temp)) {
+    if (/^acuvo-[a-z]+-(\d+)-\w{6}$/.exec(name)?.[1] !== String(pid)) continue;
+    const stats = lstatSync(join(temp, name), { throwIfNoEntry: false });
+    if (stats?.isDirectory() && stats.uid === (process.getuid?.() ?? stats.uid)) removeCopy(join(temp, name));
   }
 }
 
@@ -166,7 +180,7 @@ export async function makeScratch(
   live: CommandPolicy,
   overrides: FileVersions,
   signal: AbortSignal,
-  { ownPackages = [], mayMount = false }: ScratchOptions = {},
+  { ownPackages = [], mayMount = false, beside = new Map() }: ScratchOptions = {},
 ): Promise<Result<Scratch, ScratchFailure>> {
   const { root } = live.paths;
   const stray = [...overrides.keys()].find((path) => path === '' || within(root, resolve(root, path)) !== path);
@@ -191,6 +205,7 @@ export async function makeScratch(
     const copy = new Copy({ root, top, base: base.path, paths, overridden, mounts: mayMount ? [] : undefined }, signal);
     await copyTree(copy, tree, supports);
     applyOverrides(copy, overrides);
+    if (top !== root) applyOverrides(copy, beside);
     noteLivePathsInSettings(copy, supports);
     const policy = policyInCopy(copy, live);
     const commands = commandsIn(policy, live, signal);

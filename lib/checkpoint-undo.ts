@@ -1,6 +1,7 @@
 /** Undoes stored checkpoints as one step, which is itself a checkpoint. */
 
 import { join } from 'node:path';
+import type { Journals } from './checkpoint-net.ts';
 import { type Item, planRewind, restore } from './checkpoint-rewind.ts';
 import { carriedOut, isLive, settleAll } from './checkpoint-settle.ts';
 import type { BlobReader } from './checkpoint-state.ts';
@@ -29,6 +30,8 @@ export interface RewindOptions {
   force?: boolean | undefined;
   /** Plans, and changes nothing. */
   dryRun?: boolean | undefined;
+  /** The paths to leave as they are. */
+  spares?: ((path: string) => boolean) | undefined;
 }
 
 const rewindTask = (id: string): string => `rewind ${id}`;
@@ -89,6 +92,12 @@ function restoreOnRecord(paths: Paths, plan: readonly Item[], readBlob: BlobRead
   }
 }
 
+function without(journals: readonly Journal[], spares: RewindOptions['spares']): Journals {
+  return journals.map(({ changes }) => ({
+    changes: changes.map((action) => ({ ...action, steps: action.steps.filter(({ path }) => !spares?.(path)) })),
+  }));
+}
+
 /** Throws what the system throws. */
 function rewindSettled(paths: Paths, store: string, ids: readonly string[], options: RewindOptions): Result<Rewound> {
   const read = readJournals(store, ids);
@@ -99,7 +108,7 @@ function rewindSettled(paths: Paths, store: string, ids: readonly string[], opti
     .flatMap(({ inferred, steps }) => (inferred ? steps : []));
   const blobs = openBlobs(store, journals);
   try {
-    const plan = planRewind(paths.root, journals, blobs.read, options.force ?? false);
+    const plan = planRewind(paths.root, without(journals, options.spares), blobs.read, options.force ?? false);
     const refusal = leaseRefusal(paths, plan);
     if (refusal) return refusal;
     const rewound: Rewound = {

@@ -5,11 +5,13 @@ import { DONE, type Stop } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
 import { oneLine, plural } from './core-text.ts';
+import { nextCommand } from './list-next.ts';
+import type { Delivery } from './list-store.ts';
 import { outcomeOfStop } from './run-stop.ts';
 import type { Screen, Style } from './term-output.ts';
 
 /** `skipped` marks a result from an earlier command, whose cost is not this one's. */
-export type TaskResult = Outcome & { number: number; skipped?: true };
+export type TaskResult = Outcome & Partial<Delivery> & { number: number; skipped?: true };
 
 const EXIT_CODES_GRAVEST_FIRST = [130, 143, 64, 2, 1, 4, 3, 0];
 
@@ -19,6 +21,16 @@ export function spentBy(results: readonly TaskResult[]): number {
   return sum(results.map(({ skipped, budget }) => (skipped ? 0 : budget.spentUsd)));
 }
 
+export function withEarlierCosts(result: TaskResult, earlier: TaskResult): Partial<Outcome> {
+  const spentUsd = spentBy([result, earlier]);
+  return {
+    rounds: result.rounds + earlier.rounds,
+    tokens: result.tokens + earlier.tokens,
+    costUsd: result.costUsd === null || earlier.costUsd === null ? null : spentUsd,
+    budget: { ...result.budget, spentUsd },
+  };
+}
+
 /** Of two that exit 0, the one that was not verified is the graver. */
 function gravestFirst(a: Outcome, b: Outcome): number {
   const byExitCode = EXIT_CODES_GRAVEST_FIRST.indexOf(a.exitCode) - EXIT_CODES_GRAVEST_FIRST.indexOf(b.exitCode);
@@ -26,7 +38,12 @@ function gravestFirst(a: Outcome, b: Outcome): number {
 }
 
 /** The gravest result speaks for all, with the sums in place of its own figures. */
-function combine(results: readonly TaskResult[], stop: Stop | undefined, budget: number | undefined): Outcome {
+function combine(
+  results: readonly TaskResult[],
+  stop: Stop | undefined,
+  budget: number | undefined,
+  elsewhereUsd: number,
+): Outcome {
   const ownEnding = outcomeOfStop(stop ?? DONE);
   const outcomes = results.map(({ number: _number, skipped: _skipped, ...outcome }): Outcome => outcome);
   const [gravest = ownEnding] = [...(stop ? [ownEnding] : []), ...outcomes].sort(gravestFirst);
@@ -47,7 +64,7 @@ function combine(results: readonly TaskResult[], stop: Stop | undefined, budget:
     budget: {
       limitUsd,
       spentUsd,
-      remainingUsd: limitUsd === null ? null : roundUsd(Math.max(0, limitUsd - spentUsd)),
+      remainingUsd: limitUsd === null ? null : roundUsd(Math.max(0, limitUsd - spentUsd - elsewhereUsd)),
       estimated: ran.some((result) => result.budget.estimated),
     },
   };
@@ -64,14 +81,21 @@ function showTasks(screen: Screen, tasks: readonly TaskResult[]): void {
     const word = (result.verdict ?? result.stoppedBecause ?? '').toUpperCase().padEnd(10);
     const note = result.skipped ? '  (done before)' : '';
     screen.line(`[${result.number}] `, [colourOf(result), word], ` ${oneLine(result.task ?? '')}`, ['dim', note]);
+    const next = nextCommand(result, result);
+    if (next) screen.line(['dim', `    ${next}`]);
   }
   screen.line(['dim', `${plural(tasks.length, 'task')} · ${formatUsd(spentBy(tasks))}`]);
 }
 
-export function reportBatch(cli: Cli, results: readonly TaskResult[], stop: Stop | undefined, fields: object): number {
-  const tasks = results.toSorted((a, b) => a.number - b.number);
+export function reportBatch(
+  cli: Cli,
+  batch: { results: readonly TaskResult[]; spentElsewhere(): number },
+  stop: Stop | undefined,
+  fields: object,
+): number {
+  const tasks = batch.results.toSorted((a, b) => a.number - b.number);
   if (tasks.length > 0) showTasks(cli.screen, tasks);
   if (stop) showError(cli.stderr, stop.detail);
-  const result = { ...combine(tasks, stop, cli.flags.budget), tasks, ...fields };
+  const result = { ...combine(tasks, stop, cli.flags.budget, batch.spentElsewhere()), tasks, ...fields };
   return printResult(cli, result);
 }

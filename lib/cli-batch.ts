@@ -1,6 +1,7 @@
 /** Several whole runs under one command line, each on an engine of its own, with one budget and one exit code. */
 import type { Setup } from './agent-setup.ts';
-import { reportBatch, spentBy, type TaskResult } from './cli-batch-result.ts';
+import type { Attachments } from './agent-tools.ts';
+import { reportBatch, spentBy, type TaskResult, withEarlierCosts } from './cli-batch-result.ts';
 import { confirmAtTerminal, type Screens, showEnding, showPlainly, streamEvents } from './cli-host.ts';
 import type { Cli } from './cli-io.ts';
 import { writeReport } from './cli-report.ts';
@@ -11,6 +12,7 @@ import type { Outcome } from './core-outcome.ts';
 import { fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { type Engine, openEngine } from './run-engine.ts';
+import type { Resumption } from './run-resume.ts';
 import { faultStop, stopFor } from './run-stop.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { labelled } from './term-label.ts';
@@ -22,12 +24,14 @@ export interface BatchTask {
   task: string;
   /** In place of the command line's. */
   flags?: Flags;
+  attachments?: Attachments | undefined;
 }
 
 export interface StartOptions {
   /** Into how many equal shares the part of --budget that is still free is cut. This run gets one. */
   shares?: number;
   adjustSetup?(setup: Setup): Setup;
+  resume?: Resumption | undefined;
   /** Is handed the run's log before its first event. */
   onRun?(log: Log): void;
 }
@@ -93,7 +97,7 @@ export class TaskRunner {
   }
 
   /** `budgetUsd` is this run's share, if the batch has a budget. */
-  async run({ adjustSetup, onRun }: StartOptions, budgetUsd: number | undefined): Promise<TaskResult> {
+  async run({ adjustSetup, onRun, resume }: StartOptions, budgetUsd: number | undefined): Promise<TaskResult> {
     const cli = this.#cli;
     this.#onRun = onRun;
     const withShare = (own: Setup): Setup => {
@@ -106,7 +110,14 @@ export class TaskRunner {
     try {
       const voice = cli.flags.say ? await import('./cli-voice.ts') : undefined;
       const speech = voice?.verdictSpeech(this.#screens);
-      const request = { task: this.#given.task, adjustSetup: withShare, beforeClose: speech?.prepare };
+      const { task, attachments } = this.#given;
+      const request = {
+        task,
+        attachments: resume?.earlier ? undefined : attachments,
+        resume,
+        adjustSetup: withShare,
+        beforeClose: speech?.prepare,
+      };
       const result = this.#finish(await this.engine.run(request));
       await speech?.deliver();
       return result;
@@ -120,6 +131,8 @@ export class TaskRunner {
 
 export class Batch {
   readonly results: TaskResult[] = [];
+  /** What other commands have spent of this batch's --budget. */
+  spentElsewhere: () => number = () => 0;
   readonly #cli: Cli;
   /** Each run under way, and the money that is set aside for it. Nothing is promised twice, so racing cannot overspend. */
   readonly #reservedUsd = new Map<TaskRunner, number>();
@@ -136,9 +149,17 @@ export class Batch {
     return verdict === null || HALTING.includes(stoppedBecause);
   }
 
+  get runningCount(): number {
+    return this.#reservedUsd.size;
+  }
+
+  #spentUsd(): number {
+    return roundUsd(spentBy(this.results) + this.spentElsewhere());
+  }
+
   #freeUsd(budget: number): number {
     const reserved = [...this.#reservedUsd.values()].filter(Number.isFinite).reduce((sum, usd) => sum + usd, 0);
-    return Math.max(0, budget - spentBy(this.results) - roundUsd(reserved));
+    return Math.max(0, budget - this.#spentUsd() - roundUsd(reserved));
   }
 
   /** Runs the task on its share of the budget, and closes its engine. */
@@ -147,7 +168,7 @@ export class Batch {
     const shareUsd = budget === undefined ? undefined : this.#freeUsd(budget) / (options.shares ?? 1);
     this.#reservedUsd.set(runner, shareUsd ?? 0);
     runner.announce();
-    const isAllSpent = budget !== undefined && shareUsd === 0 && spentBy(this.results) > 0;
+    const isAllSpent = budget !== undefined && shareUsd === 0 && this.#spentUsd() > 0;
     const result = isAllSpent
       ? runner.stopNow({ reason: 'budget', detail: `All of ${formatUsd(budget)} is spent. Raise --budget.` })
       : await runner.run(options, shareUsd);
@@ -159,6 +180,14 @@ export class Batch {
   #settle(runner: TaskRunner, result: TaskResult): void {
     if (!this.#reservedUsd.has(runner)) return;
     this.#reservedUsd.delete(runner);
+    this.add(result);
+  }
+
+  /** A task that this command has worked on before keeps one result, with all of its costs. */
+  add(result: TaskResult): void {
+    const at = this.results.findIndex(({ number }) => number === result.number);
+    const [earlier] = at < 0 ? [] : this.results.splice(at, 1);
+    if (earlier) Object.assign(result, withEarlierCosts(result, earlier));
     this.results.push(result);
   }
 
@@ -177,7 +206,7 @@ export async function runBatch(
   let exitCode: number | undefined;
   function end(stop: Stop | undefined): number {
     if (stop) batch.stopNow(stop);
-    exitCode ??= reportBatch(cli, batch.results, stop, fields());
+    exitCode ??= reportBatch(cli, batch, stop, fields());
     return exitCode;
   }
   cli.stopNow = end;

@@ -12,6 +12,8 @@ import type { Review } from './verdict-review.ts';
 
 export interface Cli {
   flags: Flags;
+  /** The arguments as they were given. */
+  args: readonly string[];
   env: Env;
   stdout: Screen;
   stderr: Screen;
@@ -41,7 +43,7 @@ function onSignal(cli: Cli, name: string, stop: Stop): void {
   else void exit(cli, cli.stopNow?.(stop) ?? exitCodeOfStop(stop));
 }
 
-export function openCli(flags: Flags, env: Env): Cli {
+export function openCli(flags: Flags, env: Env, args: readonly string[] = []): Cli {
   const controller = new AbortController();
   const abort = (stop: Stop): void => controller.abort(stop);
   function onOutputClosed(error: Error): void {
@@ -52,7 +54,7 @@ export function openCli(flags: Flags, env: Env): Cli {
   const stderr = openScreen('stderr', env);
   const isStdoutKept = flags.json || flags.events || (flags.print && !stdout.isTerminal());
   const screen = isStdoutKept ? stderr : stdout;
-  const cli: Cli = { flags, env, stdout, stderr, screen, scope: openScope(), signal: controller.signal, abort };
+  const cli: Cli = { flags, args, env, stdout, stderr, screen, scope: openScope(), signal: controller.signal, abort };
   for (const [name, stop] of Object.entries(SIGNAL_STOPS)) process.on(name, () => onSignal(cli, name, stop));
   return cli;
 }

@@ -19,6 +19,7 @@ const HANDLERS: Record<CommandName, () => Promise<Handler>> = {
   'verify-hook': () => import('./cli-verify-hook.ts').then((file) => file.hookCommand),
   'install-hook': () => import('./cli-install-hook.ts').then((file) => file.installHookCommand),
   rewind: () => import('./cli-rewind.ts').then((file) => file.rewindCommand),
+  status: () => import('./cli-status.ts').then((file) => file.statusCommand),
   spend: () => import('./cli-spend.ts').then((file) => file.spendCommand),
   board: () => import('./cli-board.ts').then((file) => file.boardCommand),
   leases: () => import('./cli-board.ts').then((file) => file.leasesCommand),
@@ -92,7 +93,7 @@ async function crash(cli: Cli, error: unknown): Promise<number> {
 
 export async function main(args: string[], env: Env): Promise<void> {
   const parsed = parseCommandLine(args);
-  const cli = openCli(parsed.ok ? parsed.value.flags : outputFlags(args), env);
+  const cli = openCli(parsed.ok ? parsed.value.flags : outputFlags(args), env, args);
   process.on('uncaughtException', async (error) => exit(cli, await crash(cli, error)));
   const ending = parsed.ok ? dispatch(cli, parsed.value) : refuse(cli, parsed, args);
   await exit(cli, await ending.catch((error) => crash(cli, error)));

@@ -8,7 +8,6 @@ import type { TaskResult } from './cli-batch-result.ts';
 import { showPlainly } from './cli-host.ts';
 import type { Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
-import { FLAGS } from './config-flags.ts';
 import type { Log, Stop } from './core-event.ts';
 import { fail } from './core-result.ts';
 import { compareText, shownName } from './core-text.ts';
@@ -33,6 +32,7 @@ interface QueuedTask {
   root: string;
 }
 
+const PARALLEL_LANES = 2;
 const NEEDS_TASKS = '--parallel needs two or more tasks, each in its own quotes: --parallel "a" "b".';
 
 function stampOf(file: string): string {
@@ -129,6 +129,14 @@ export async function parallelCommand(cli: Cli, tasks: string[]): Promise<number
   const { flags } = cli;
   if (tasks.length < 2 || tasks.some((task) => task.trim() === '' || task === '-'))
     return failEarly(cli, fail('usage', NEEDS_TASKS));
+  if (flags.branch) {
+    const { branchCommand } = await import('./cli-branch.ts');
+    return branchCommand(
+      cli,
+      tasks.map((task) => ({ task })),
+      flags.concurrency ?? PARALLEL_LANES,
+    );
+  }
   // Every task's settings are read before any runs, so that none can change another's.
   const queue: QueuedTask[] = [];
   for (const [index, task] of tasks.entries()) {
@@ -145,7 +153,7 @@ export async function parallelCommand(cli: Cli, tasks: string[]): Promise<number
 
   const touches: Touch[] = [];
   async function runAll(batch: Batch): Promise<Stop | undefined> {
-    const lanes = flags.concurrency ?? FLAGS.concurrency.default;
+    const lanes = flags.concurrency ?? PARALLEL_LANES;
     await Promise.all(Array.from({ length: lanes }, () => runLane(batch, queue, touches)));
     const lines = collisionsOf(touches).map((each) => `\n  ${shownName(each.path)}: tasks ${each.tasks.join(', ')}`);
     if (lines.length === 0) return brokenByLaterTasks(checker, batch.results.slice(0, -1));

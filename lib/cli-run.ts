@@ -57,6 +57,10 @@ export async function runCommand(cli: Cli, words: string[]): Promise<number> {
   const task = await givenTask(cli, words);
   if (signal.aborted) return endEarly(cli, stopOf(signal));
   if (!task.ok) return failEarly(cli, task);
+  if (flags.branch) {
+    const { branchCommand } = await import('./cli-branch.ts');
+    return branchCommand(cli, [task.value], 1);
+  }
 
   const repaints = screen === cli.stdout && !flags.headless && !flags.print && canRepaint(env);
   const liveView = repaints ? await import('./ui-live.ts') : undefined;

@@ -1,36 +1,29 @@
 /** `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each. */
 
 import { accessSync, constants, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import { loadRunnableSetup, type Setup } from './agent-setup.ts';
-import { bareCommands } from './agent-tools.ts';
-import { keepAudit } from './audit-write.ts';
-import { makeScratch, type Scratch } from './checkpoint-scratch.ts';
-import { type Batch, type BatchTask, runBatch, TaskRunner } from './cli-batch.ts';
+import { join, relative, resolve } from 'node:path';
+import type { Setup } from './agent-setup.ts';
+import { runBatch } from './cli-batch.ts';
 import type { TaskResult } from './cli-batch-result.ts';
+import { branchCommand } from './cli-branch.ts';
 import type { Cli } from './cli-io.ts';
+import { ListRun, ListStop, type ListTask, newRecord, stopForError, type TakenTask } from './cli-list.ts';
+import { type Deliver, type Origin, openOrigin, workInCopy } from './cli-list-copy.ts';
+import { type FixedList, workThroughList } from './cli-list-queue.ts';
 import { failEarly } from './cli-result.ts';
 import { readShard, readTasks } from './config-tasks.ts';
-import { createLog, type Log, lastOf, type Stop } from './core-event.ts';
 import { isObject, parseJson } from './core-json.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { readBase } from './git-base.ts';
 import { patchOf } from './git-patch.ts';
-import { commitOf, openRepository, type Repository } from './git-run.ts';
-import { stopFor } from './run-stop.ts';
+import { digest, keysOf, ListStore, redacted } from './list-store.ts';
 import { ioFailure, textOf, writeAtomic } from './sys-file.ts';
 import { makeFolders } from './sys-owner.ts';
 import { copyAside } from './workspace-aside.ts';
 import { storeFolder } from './workspace-store.ts';
 
-interface Shard {
-  cli: Cli;
-  /** The settings of the user's checkout. */
-  live: Setup;
-  repository: Repository;
-  /** The commit that the patches apply to. */
-  base: string;
+interface Shard extends Origin {
+  list: ListRun;
   /** Where results go. */
   folder: string;
   /** In the whole list. */
@@ -40,108 +33,67 @@ interface Shard {
 const RESULT_FORMAT = 1;
 
 const fileName = (number: number, ending: 'json' | 'patch'): string => `${String(number).padStart(4, '0')}.${ending}`;
+const damaged = (detail: string): ListStop => new ListStop({ reason: 'damaged', detail });
 
 /** The stored result, if it is of this task on this base, and finished. */
-function storedResult({ folder, base, live }: Shard, { number, task }: BatchTask): Result<TaskResult | undefined> {
+function storedResult({ folder, base, live }: Shard, { number, task }: ListTask): TaskResult | undefined {
   const file = join(folder, fileName(number, 'json'));
   const stored = parseJson(textOf(file));
-  if (!isObject(stored)) return ok(undefined);
-  if (Number(stored.v) > RESULT_FORMAT) {
-    const formats = `is in format ${stored.v}, and this version reads ${RESULT_FORMAT}`;
-    return fail('damaged', `${file} ${formats}. Update Acuvo Code.`);
-  }
+  if (!isObject(stored)) return undefined;
+  if (Number(stored.v) > RESULT_FORMAT)
+    throw damaged(`${file} is in format ${stored.v}, and this version reads ${RESULT_FORMAT}. Update Acuvo Code.`);
   const isSame = stored.finished === true && stored.base === base && stored.task === redact(task, live.secrets);
-  return ok(isSame ? { ...(stored as unknown as TaskResult), skipped: true } : undefined);
+  const patchFile = stored.patch ? join(folder, fileName(number, 'patch')) : null;
+  return isSame ? { ...(stored as unknown as TaskResult), patchFile } : undefined;
 }
 
 /** Another list, or this one on another commit, may have left files under the same number. */
-function keepEarlier({ cli, folder }: Shard, number: number): Result<void> {
+function keepEarlier({ list, folder }: Shard, number: number): void {
   const store = join(folder, 'earlier');
   const kept = copyAside(folder, [fileName(number, 'json'), fileName(number, 'patch')], store);
-  if (!kept.ok) return fail('damaged', `The earlier result ${number} in ${folder} was not replaced. ${kept.message}`);
-  if (kept.value) cli.screen.line(`The earlier result ${number} is now in ${join(store, kept.value)}`);
-  return ok(undefined);
+  if (!kept.ok) throw damaged(`The earlier result ${number} in ${folder} was not replaced. ${kept.message}`);
+  if (kept.value) list.cli.screen.line(`The earlier result ${number} is now in ${join(store, kept.value)}`);
 }
 
 /** The result is written last, so that one that is there vouches for its patch. */
-function storeResult({ folder, live }: Shard, result: TaskResult, patch: Buffer): Result<void> {
+function storeResult({ folder, live }: Shard, result: TaskResult, patch: Buffer): void {
   const resultFile = join(folder, fileName(result.number, 'json'));
   const patchFile = join(folder, fileName(result.number, 'patch'));
-  const withoutSecrets = (_key: string, value: unknown): unknown =>
-    typeof value === 'string' ? redact(value, live.secrets) : value;
   try {
     rmSync(resultFile, { force: true });
     rmSync(patchFile, { force: true });
     if (patch.length > 0) writeAtomic(patchFile, patch, { durable: true });
-    writeAtomic(resultFile, `${JSON.stringify(result, withoutSecrets, 2)}\n`, { durable: true });
-    return ok(undefined);
+    const { skipped: _skipped, patchFile: _onThisMachine, ...stored } = result;
+    writeAtomic(resultFile, `${JSON.stringify(redacted(stored, live.secrets), null, 2)}\n`, { durable: true });
   } catch (error) {
-    return fail('damaged', `The result of task ${result.number} in ${folder} ${ioFailure('written', error).message}.`);
+    throw damaged(`The result of task ${result.number} in ${folder} ${ioFailure('written', error).message}.`);
   }
 }
 
-/** The copy is thrown away, so the spend is recorded in the checkout. */
-function auditInCheckout({ paths, keeps, secrets }: Setup, log: Log): void {
-  if (!keeps.audit) return;
-  log.record(({ type }) => {
-    if (type === 'model') keepAudit(paths, log, lastOf(log.events, 'run')?.id ?? '', secrets);
-  });
-}
-
-function setupInCopy(live: Setup, { policy, doubts }: Scratch): Setup {
-  const keeps = { session: false, audit: false, checkpoint: false };
-  return { ...live, paths: policy.paths, policy, keeps, notices: [...live.notices, ...doubts] };
-}
-
-async function copyAtBase({ cli, base }: Shard, runner: TaskRunner): Promise<Result<Scratch>> {
-  const setup = await runner.engine.setup();
-  if (!setup.ok) return setup;
-  const clean = await readBase(setup.value.paths.root, cli.env, base);
-  return clean.ok ? makeScratch(setup.value.policy, clean.value.originals, cli.signal) : clean;
-}
-
-async function runInCopy(shard: Shard, batch: Batch, given: BatchTask): Promise<Result<'go on' | 'halt'>> {
-  const { cli, live, repository, base, taskCount } = shard;
-  const runner = new TaskRunner(cli, given);
-  const copy = await copyAtBase(shard, runner);
-  if (!copy.ok) return fail('setup', copy.message);
-  try {
-    const result = await batch.run(runner, {
-      adjustSetup: (setup) => setupInCopy(setup, copy.value),
-      onRun: (log) => auditInCheckout(live, log),
-    });
-    if (cli.signal.aborted) return ok('halt');
-    const changedPaths = result.changes.map(({ path }) => path);
-    const patch = await patchOf(repository, base, copy.value.root, changedPaths);
-    if (!patch.ok) return fail('damaged', `The patch of task ${given.number} could not be made: ${patch.message}`);
+function toPatch(shard: Shard): Deliver {
+  const { repository, base, taskCount, folder } = shard;
+  return async ({ taken, root, result }) => {
+    const patch = await patchOf(repository, { base, root, changed: result.changes.map(({ path }) => path) });
+    if (!patch.ok) return patch;
     const { bytes, leftOut } = patch.value;
-    const finished = !batch.halts(result);
-    const patchName = bytes.length > 0 ? fileName(given.number, 'patch') : null;
+    const name = bytes.length > 0 ? fileName(taken.number, 'patch') : null;
     // The batch's own result shows these fields too.
-    Object.assign(result, { base, taskCount, patch: patchName, finished, leftOut });
-    const kept = keepEarlier(shard, given.number);
-    if (!kept.ok) return kept;
-    const stored = storeResult(shard, result, bytes);
-    if (!stored.ok) return stored;
-    return ok(finished ? 'go on' : 'halt');
-  } finally {
-    copy.value.remove();
-  }
+    Object.assign(result, { taskCount, patch: name, finished: taken.record.state !== 'begun', leftOut });
+    keepEarlier(shard, taken.number);
+    storeResult(shard, result, bytes);
+    return ok({ patchFile: name && join(folder, name), leftOut });
+  };
 }
 
-async function runAll(shard: Shard, batch: Batch, tasks: readonly BatchTask[]): Promise<Stop | undefined> {
-  for (const task of tasks) {
-    const earlier = storedResult(shard, task);
-    if (!earlier.ok) return stopFor(earlier);
-    if (earlier.value) {
-      batch.results.push(earlier.value);
-      continue;
-    }
-    const ran = await runInCopy(shard, batch, task);
-    if (!ran.ok) return stopFor(ran);
-    if (ran.value === 'halt') break;
+/** A finished task gets here if its result was deleted, to have it done anew, or if it has moved in the list. */
+function workOn(shard: Shard, taken: TakenTask): Promise<TaskResult> {
+  const { list } = shard;
+  const wasDeleted = taken.record.state === 'finished' && taken.record.number === taken.number;
+  if (wasDeleted) {
+    list.store.startOver(taken.key);
+    taken.record = newRecord(taken.number, list.cli.flags.holder);
   }
-  return undefined;
+  return workInCopy(list, shard, taken, toPatch(shard));
 }
 
 function resultsFolder({ flags }: Cli, { paths }: Setup): Result<string> {
@@ -155,37 +107,60 @@ function resultsFolder({ flags }: Cli, { paths }: Setup): Result<string> {
   }
 }
 
-async function openShard(cli: Cli, taskCount: number): Promise<Result<Shard>> {
-  const needsCommit = '--tasks needs a git repository with a commit to make patches on.';
-  const setup = await loadRunnableSetup(cli.flags, cli.env, cli.scope);
-  if (!setup.ok) return setup;
-  const live = setup.value;
-  const repository = await openRepository(bareCommands({ setup: live, log: createLog(), signal: cli.signal }));
-  if (!repository.ok) return fail('setup', `${needsCommit} ${repository.message}`);
-  const base = await commitOf(repository.value, 'HEAD');
-  if (!base) return fail('setup', needsCommit);
-  const folder = resultsFolder(cli, live);
-  if (!folder.ok) return fail('setup', folder.message);
-  return ok({ cli, live, repository: repository.value, base, folder: folder.value, taskCount });
-}
-
 export async function shardCommand(cli: Cli): Promise<number> {
+  const { tasks: title = '', concurrency: lanes = 1, dir = '' } = cli.flags;
   const slice = readShard(cli.flags.shard ?? '1/1', cli.env);
   if (!slice.ok) return failEarly(cli, slice);
-  const list = readTasks(cli.flags.tasks ?? '', (text) => cli.stderr.line(['yellow', `note: ${text}`]));
-  if (!list.ok) return failEarly(cli, list);
-  const opened = await openShard(cli, list.value.length);
-  if (!opened.ok) return failEarly(cli, opened);
-  const shard = opened.value;
+  const texts = readTasks(title, (text) => cli.stderr.line(['yellow', `note: ${text}`]));
+  if (!texts.ok) return failEarly(cli, texts);
   const { index, count } = slice.value;
-  const numbered = list.value.map((task, at) => ({ number: at + 1, task }));
-  const own = numbered.filter(({ number }) => (number - 1) % count === index - 1);
-  const share = `Shard ${index}/${count}: ${own.length} of ${shard.taskCount} tasks`;
-  cli.screen.line(`${share}, on ${shard.base.slice(0, 12)}. Results go to ${shard.folder}`);
-  const fields = { shard: { index, count, base: shard.base, results: shard.folder } };
+  const isOwn = (number: number): boolean => (number - 1) % count === index - 1;
+  const id = relative(dir, title);
+  if (cli.flags.branch)
+    return branchCommand(
+      cli,
+      texts.value.map((task) => ({ task })),
+      lanes,
+      { id, title, isOwn },
+    );
+
+  const origin = await openOrigin(cli);
+  if (!origin.ok) return failEarly(cli, origin);
+  const { live, base } = origin.value;
+  const results = resultsFolder(cli, live);
+  if (!results.ok) return failEarly(cli, fail('setup', results.message));
+  const folder = results.value;
+  // A patch is for one commit, so on another its task is a new one.
+  const keys = keysOf(texts.value.map((task) => base + task));
+  const tasks = texts.value.map((task, at): ListTask => ({ number: at + 1, task, key: keys[at] as string }));
+  const own = tasks.filter(({ number }) => isOwn(number));
+  cli.screen.line(
+    `Shard ${index}/${count}: ${own.length} of ${tasks.length} tasks, on ${base.slice(0, 12)}. Results go to ${folder}`,
+  );
+  const elsewhere = new Set<ListTask>();
+
   return runBatch(
     cli,
-    (batch) => runAll(shard, batch, own),
-    () => fields,
+    async (batch) => {
+      try {
+        const list = new ListRun(cli, batch, new ListStore(live.paths, digest('patch', id, folder)));
+        const shard = { ...origin.value, list, folder, taskCount: tasks.length };
+        const fixed: FixedList = {
+          title,
+          tasks,
+          own,
+          lanes,
+          finishedResult: (task) => storedResult(shard, task),
+          work: (taken) => workOn(shard, taken),
+        };
+        return await workThroughList(list, fixed, live, elsewhere);
+      } catch (error) {
+        return stopForError(error);
+      }
+    },
+    () => ({
+      shard: { index, count, base, results: folder },
+      runningElsewhere: [...elsewhere].map(({ number }) => number),
+    }),
   );
 }

@@ -42,6 +42,11 @@ export const COMMANDS = {
     next: ['last'],
     usage: { form: 'rewind [ID]', about: 'list checkpoints, or undo a run' },
   },
+  status: {
+    word: 'status',
+    maxWords: 1,
+    usage: { form: 'status [N]', about: 'how the tasks of lists and the board stand, and what to do next' },
+  },
   spend: { word: 'spend', maxWords: 0, usage: { form: 'spend', about: 'what the runs here have cost' } },
   board: {
     word: 'board',

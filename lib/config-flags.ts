@@ -199,9 +199,19 @@ export const FLAGS = {
   concurrency: {
     value: 'N',
     field: integer(1, 4),
-    default: 2,
-    help: 'with --parallel: how many at once, 1 to 4',
-    commands: ['parallel'],
+    help: 'how many tasks at once, 1 to 4: by default 2 with --parallel, else 1',
+    commands: ['parallel', 'claim', 'tasks'],
+  },
+  branch: {
+    help: 'do each task in a copy at HEAD, and commit it to a branch of its own',
+    commands: WHOLE_RUNS,
+    excludes: ['continue', 'resume', 'issue', 'dry-run', 'lease', 'results', 'task-audio', 'print'],
+    commandLineOnly: true,
+  },
+  again: {
+    help: 'with --tasks --branch: once the list is finished, redo what did not pass',
+    commands: ['tasks'],
+    needs: 'branch',
   },
   lease: {
     value: 'PATH',
@@ -401,8 +411,8 @@ export const FLAGS = {
   },
   remove: { help: 'with install-hook: take the hook out again', commands: ['install-hook'] },
   all: {
-    help: 'with verify: every claim on record; with --doctor: every line',
-    commands: ['verify', 'doctor'],
+    help: 'with verify: every claim on record; with --doctor or status: every line',
+    commands: ['verify', 'doctor', 'status'],
     excludes: ['base'],
   },
   revoke: { help: 'with trust: withdraw consent', commands: ['trust'] },

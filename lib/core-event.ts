@@ -209,6 +209,8 @@ interface EventFields {
     strict: boolean;
     /** The level that is the condition of exit 0. */
     require?: Level | undefined;
+    /** It begins by acting on the reply that the run before was given. */
+    takesUp?: true | undefined;
   };
   /** A model was chosen, and the run's limits are known. */
   model: {

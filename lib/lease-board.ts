@@ -7,8 +7,8 @@ import { existsSync, linkSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { dig, parseJson } from './core-json.ts';
 import { errorCode } from './core-result.ts';
-import { type Held, holdingOf, takeLock } from './lease-lock.ts';
-import { stageFile, textOf, uniqueName, writeAtomic } from './sys-file.ts';
+import { type Held, holdingOf, isFading, takeLock } from './lease-lock.ts';
+import { namesIn, stageFile, textOf, uniqueName, writeAtomic } from './sys-file.ts';
 
 const FORMAT = 1;
 /** A task that has failed this often is not claimed again. */
@@ -76,7 +76,7 @@ function statusOf(board: string, id: number, progress: Progress): Omit<BoardTask
     const holder = dig(parseJson(textOf(join(board, `${id}.done`))), 'holder');
     return { state: 'done', holder: typeof holder === 'string' ? holder : null, failures: progress.failures };
   }
-  const claim = holdingOf(join(board, `${id}.claim`));
+  const claim = holdingOf(claimPath(board, id));
   if (claim?.state === 'held') return { state: 'claimed', holder: claim.holder, failures: progress.failures };
   const failures = progress.failures + (claim ? 1 : 0);
   return { state: failures >= MAX_FAILURES ? 'failed' : 'open', holder: null, failures };
@@ -117,15 +117,34 @@ export function markDone(board: string, id: number, holder: string | undefined):
   return task !== undefined;
 }
 
-/** Claims the oldest open task that is not in `passOver`. A claim that has lapsed counts as a failure of its task. */
+export const claimPath = (board: string, id: number): string => join(board, `${id}.claim`);
+
+const failedPrefix = (board: string, id: number): string => join(board, `${id}.failed-`);
+
+export const isDone = (board: string, id: number): boolean => existsSync(join(board, `${id}.done`));
+
+export function hasFadingClaim(board: string): boolean {
+  return namesIn(board).some((name) => name.endsWith('.claim') && isFading(holdingOf(join(board, name))));
+}
+
+/** Holds the task in whatever state it is, unless somebody else does. A claim that has lapsed counts as a failure. */
+export function lockTask(board: string, id: number, holder: string): Held | undefined {
+  const held = takeLock(claimPath(board, id), { holder }, failedPrefix(board, id));
+  return 'holder' in held ? undefined : held;
+}
+
+/** Claims the oldest open task that is not in `passOver`. */
 export function claimTask(board: string, holder: string, passOver: ReadonlySet<number>): Claimed | undefined {
   for (const [id, progress] of readProgress(board)) {
     if (!isOpen(progress) || passOver.has(id)) continue;
     const task = textOfTask(board, id);
-    const failedPrefix = join(board, `${id}.failed-`);
-    const held = takeLock(join(board, `${id}.claim`), { holder }, failedPrefix);
-    if ('holder' in held) continue;
-    const keepAs = { done: join(board, `${id}.done`), failed: failedPrefix + uniqueName(), returned: undefined };
+    const held = lockTask(board, id, holder);
+    if (!held) continue;
+    const keepAs = {
+      done: join(board, `${id}.done`),
+      failed: failedPrefix(board, id) + uniqueName(),
+      returned: undefined,
+    };
     // Asked again under the lock: it may have been finished since the first look.
     if (isOpen(readProgress(board).get(id))) return { id, task, held, end: (as) => held.release(keepAs[as]) };
     held.release();

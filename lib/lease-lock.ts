@@ -43,6 +43,8 @@ export interface Holding extends Claim {
   since: string;
   /** When it was last renewed, as an ISO time. */
   heartbeat: string;
+  /** The id of its process, which means something here only if that is `dead`. */
+  pid: number;
   /** It has lapsed if its process is `dead`, or has been `silent` for too long. */
   state: 'held' | 'dead' | 'silent';
 }
@@ -103,6 +105,7 @@ export function holdingOf(lock: string): Holding | undefined {
     journaled,
     holder: String(record.holder ?? 'unknown'),
     file,
+    pid: Number.parseInt(String(record.process), 10),
     since: String(record.since),
     heartbeat: stats.mtime.toISOString(),
     state: stateOf(record, stats.mtimeMs),
@@ -119,6 +122,11 @@ export function clearIfLapsed(lock: string, lapsedPrefix?: string): Holding | un
   const keepAs = lapsedPrefix ? lapsedPrefix + basename(holding.file, RECORD_SUFFIX) : undefined;
   removeRecord(holding.file, keepAs);
   return undefined;
+}
+
+/** It has not lapsed, but has missed heartbeats, as after a reboot. It will soon be free, or be renewed. */
+export function isFading(holding: Holding | undefined): boolean {
+  return holding?.state === 'held' && Date.now() - Date.parse(holding.heartbeat) > 2.5 * HEARTBEAT_MS;
 }
 
 function hold(file: string): Held {

@@ -25,6 +25,8 @@ interface ServerAndModel {
   model?: string | undefined;
 }
 
+import type { OutageWatch } from './model-outage.ts';
+
 export interface ModelSettings {
   /** The real environment, plus the keys and model ids allowed from .env files. */
   env: Env;
@@ -41,6 +43,8 @@ export interface ModelSettings {
   silenceMs: number;
   /** What a resumed session was using. It stays in use on the same server, unless --model or ACUVO_MODEL says otherwise. */
   earlier?: { server: string; model: string; alone?: true } | undefined;
+  /** Present where nobody is waiting, so that an outage is waited out. */
+  outage?: OutageWatch | undefined;
   /** Why a model may not be used, if it may not. */
   refusal?(id: string): string | undefined;
 }

@@ -2,7 +2,7 @@
 
 import { tariffOf } from './config-prices.ts';
 import type { Provider } from './config-providers.ts';
-import type { Model, ModelFailureKind } from './core-model.ts';
+import type { Model, ModelFailureKind, ModelProgress } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { formatCount, listed, suggestion } from './core-text.ts';
 import { addressOf } from './model-address.ts';
@@ -14,6 +14,7 @@ import { type Choice, chooseModel, type ModelSettings } from './model-choice.ts'
 import { type Clock, REAL_CLOCK } from './model-clock.ts';
 import { mainModelId, retirementOf } from './model-default.ts';
 import { EffortChoice, modelWithEffort, wireWithEffort } from './model-effort.ts';
+import { outlast, patientModel } from './model-outage.ts';
 import { describeModel, notLocalMessage, SERVERS, withRemoteHosts } from './model-server.ts';
 import { wireWithToolsInText } from './model-tools-in-text.ts';
 import { ASSUMED_REPLY_LIMIT } from './model-window.ts';
@@ -127,6 +128,15 @@ async function reachServer(
   return cannotGoOn ? fail('unreachable', list.message) : ok({ endpoint, catalogue: NO_LIST });
 }
 
+function reachPatiently(choice: Choice, settings: ModelSettings, io: ConnectIo): ReturnType<typeof reachServer> {
+  const reach = () => reachServer(choice, settings, io);
+  const passes = (kind: string): boolean => kind === 'unreachable' && (settings.outage?.hasAnswered() ?? false);
+  const onProgress = (progress: ModelProgress): void => {
+    if (progress.type === 'notice') io.notice(progress.text);
+  };
+  return outlast(reach, passes, io.clock ?? REAL_CLOCK, { onProgress, signal: io.signal });
+}
+
 async function loadWire(wire: Provider['wire']): Promise<WireFactory> {
   switch (wire) {
     case 'chat':
@@ -206,7 +216,8 @@ function chainOf(models: Listed[], endpoint: Endpoint, { catalogue, settings, io
     windowFix: windowIsFixed ? 'Use a model with a larger window.' : SERVERS[kind].windowFix,
     truncates: SERVERS[kind].truncates ?? false,
   });
-  return modelWithEffort(chain, efforts);
+  const { outage } = settings;
+  return modelWithEffort(outage ? patientModel(chain, outage, io.clock ?? REAL_CLOCK) : chain, efforts);
 }
 
 function visionModelOf(main: Listed, endpoint: Endpoint, server: Server): Model | undefined {
@@ -284,7 +295,7 @@ export async function connectModel(
   const refusal = model && settings.refusal?.(model);
   if (refusal) return fail('setup', refusal);
 
-  const reached = await reachServer(choice.value, settings, io);
+  const reached = await reachPatiently(choice.value, settings, io);
   if (!reached.ok) return io.signal.aborted ? fail('aborted', 'Interrupted.') : reached;
   const { endpoint, catalogue, close = closeNothing } = reached.value;
   const mainId = mainModelId(choice.value, catalogue.models) ?? ANY_MODEL;

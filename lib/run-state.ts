@@ -41,6 +41,8 @@ export interface RecordRequest {
   earlier?: { id: string | undefined; events: readonly RunEvent[] };
   /** A person is there to see that a run did nothing, so that is never a failure. */
   attended?: true;
+  /** It begins by acting on the last reply of `earlier`. */
+  takesUp?: true | undefined;
 }
 
 export class EngineState {
@@ -88,14 +90,14 @@ export class EngineState {
 
   /** Opens a run's record, does the work, and closes the record however the work ends. */
   async record(request: RecordRequest, work: (id: string, log: Log) => Promise<Stop>): Promise<Outcome> {
-    const { task, signal, earlier, attended } = request;
+    const { task, signal, earlier, attended, takesUp } = request;
     const log = createLog(earlier?.events);
     this.#log = log;
     this.host.onRun(log);
     const dryRun = this.options['dry-run'] ?? false;
     const strict = !attended && (this.options.strict ?? isOn(this.host.env.CI));
     const require = attended ? undefined : this.options.require;
-    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require });
+    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require, takesUp });
     const stop = await work(id, log).catch(faultStop);
     return closeRun(log, signal.aborted ? stopOf(signal) : stop);
   }

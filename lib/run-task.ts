@@ -12,7 +12,7 @@ import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { Connection } from './model-connect.ts';
 import { rulesMayHoldKey } from './prompt-system.ts';
 import type { IssueWork } from './run-issue.ts';
-import { type EarlierRuns, earlierRuns } from './run-resume.ts';
+import { type EarlierRuns, earlierRuns, type Resumption } from './run-resume.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure, outcomeOfStop, stopFor } from './run-stop.ts';
 
@@ -31,6 +31,8 @@ export interface TaskRequest {
   dictate?: ((setup: Setup) => Promise<Dictation>) | undefined;
   /** Gives the settings for this run, such as those of a scratch copy, from the engine's own. */
   adjustSetup?: ((setup: Setup) => Setup) | undefined;
+  /** Goes on with `task` from there. */
+  resume?: Resumption | undefined;
   /** Called when a model has worked and the record is about to close, so that what it spends still counts. */
   beforeClose?: ((job: Job, stop: Stop) => Promise<void>) | undefined;
 }
@@ -76,7 +78,8 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   const setup = request.adjustSetup?.(loaded.value) ?? loaded.value;
   const person = await personFor(state, setup);
   if (!person.ok) return person;
-  const earlier = await earlierRuns(state.options, setup.paths);
+  const resumed = request.resume?.earlier;
+  const earlier = resumed ? ok(resumed) : await earlierRuns(state.options, setup.paths);
   if (!earlier.ok) return earlier;
   if (earlier.value.id && earlier.value.events.length === 0 && !typed)
     return fail('none', `Every turn of session ${earlier.value.id} was undone. Give a task.`);
@@ -86,7 +89,7 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   if (!issue.ok) return issue;
 
   const dictation = await request.dictate?.(setup);
-  const instruction = dictation?.task ?? ok(typed || undefined);
+  const instruction = dictation?.task ?? ok(resumed ? undefined : typed || undefined);
   const said = instruction.ok ? instruction.value : undefined;
   return ok({
     setup,
@@ -200,8 +203,9 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
   if (signal.aborted) return outcomeOfStop(stopOf(signal));
   if (!assignment.ok) return outcomeOfFailure(assignment);
   const { setup, title, earlier, spent, person } = assignment.value;
+  const { pendingCalls, edits } = request.resume ?? {};
 
-  return state.record({ task: title, signal, earlier }, async (id, log) => {
+  return state.record({ task: title, signal, earlier, takesUp: pendingCalls && true }, async (id, log) => {
     // A host may stop a run at its first event, as when it cannot write its report.
     if (signal.aborted) return stopOf(signal);
     for (const text of setup.notices) log.add({ type: 'notice', text });
@@ -211,6 +215,7 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
     }
     await warnOfCriteria(setup, log);
     for (const spend of spent) log.add(spend);
+    for (const change of edits?.changes ?? []) log.add({ type: 'change', ...change, source: 'tool' });
     const { attachments } = request;
     const job: Job = {
       id,
@@ -219,6 +224,8 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
       log,
       signal,
       attachments,
+      pendingCalls,
+      earlierOriginals: edits?.originals,
       person: setup.approvals.edits ? person : undefined,
     };
     const stop = await workInFleet(state, job, assignment.value);

@@ -36,24 +36,40 @@ export function followConversation(log: Log): Readonly<Conversation> {
   const conversation: Conversation = { system: '', messages: [] };
   /** The calls that have no result yet, and whether each was started. */
   const unanswered = new Map<string, { started: boolean }>();
+  /** What a run that takes up those calls has to say. No server takes a message between a call and its result. */
+  let heldBack: Message[] | undefined;
 
   function add(message: Message): void {
     conversation.messages.push(message);
   }
 
+  function addHeldBack(): void {
+    for (const message of heldBack ?? []) add(message);
+    heldBack = undefined;
+  }
+
   function apply(event: RunEvent): void {
     switch (event.type) {
       case 'run':
+        if (event.takesUp && unanswered.size > 0) {
+          heldBack ??= [];
+          break;
+        }
         // Servers refuse a call that has no result, and the run before may have been cut short.
         for (const [callId, { started }] of unanswered)
           add({ role: 'tool', callId, content: started ? MAY_HAVE_RUN : NOT_RUN });
         unanswered.clear();
+        addHeldBack();
         break;
       case 'system':
         conversation.system ||= event.text;
         break;
       case 'user':
-        add({ role: 'user', content: event.text, ...(event.images && { images: event.images }) });
+        (heldBack ?? conversation.messages).push({
+          role: 'user',
+          content: event.text,
+          ...(event.images && { images: event.images }),
+        });
         break;
       case 'reply':
         for (const call of event.message.calls) unanswered.set(call.id, { started: false });
@@ -65,6 +81,7 @@ export function followConversation(log: Log): Readonly<Conversation> {
       case 'tool-result':
         unanswered.delete(event.callId);
         add({ role: 'tool', callId: event.callId, content: event.text });
+        if (unanswered.size === 0) addHeldBack();
         break;
       case 'compaction':
         conversation.messages = applyCompaction(conversation.messages, event);

@@ -14,14 +14,15 @@ export interface RunStart {
   /** A run that does nothing fails. */
   strict: boolean;
   require?: Level | undefined;
+  takesUp?: true | undefined;
 }
 
 /** Gives the run's id. */
-export function openRun(log: Log, { task, session, dryRun, strict, require }: RunStart): string {
+export function openRun(log: Log, { task, session, ...terms }: RunStart): string {
   const now = new Date();
   const id = newRunId(now);
   const at = now.toISOString();
-  log.add({ type: 'run', id, session: session ?? id, task, at, process: processMark(), dryRun, strict, require });
+  log.add({ type: 'run', id, session: session ?? id, task, at, process: processMark(), ...terms });
   return id;
 }
 

@@ -17,7 +17,7 @@ export function removeTemp(folder: string): void {
 
 /** A real path, with no link in it. With a `scope` it goes when that closes; without, call `removeTemp`. */
 export function makeTemp(purpose: string, scope?: Scope): string {
-  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), `acuvo-${purpose}-`)));
+  const folder = realpathSync.native(mkdtempSync(join(tmpdir(), `acuvo-${purpose}-${process.pid}-`)));
   const remove = (): void => removeTemp(folder);
   cancellers.set(folder, atExit(remove));
   scope?.defer(remove);

@@ -107,6 +107,11 @@ export function canRepaint(env: Env, stream: NodeJS.WriteStream = process.stdout
   return Boolean(stream.isTTY) && env.TERM !== 'dumb';
 }
 
+/** Of standard output. Anything but a terminal counts as the usual size. */
+export function terminalSize(): { columns: number; rows: number } {
+  return { columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 };
+}
+
 /** Is told that a write failed, as when the reader has gone or the disk is full. Later writes are dropped. */
 type OnClosed = (error: Error) => void;
 

@@ -2,7 +2,7 @@
 
 import { isUnfinishedAnswer } from './core-answer.ts';
 import { allOf, DONE, type Log, netChanges, type Stop, stopOf } from './core-event.ts';
-import type { Completion, Model, ModelProgress, ModelRequest } from './core-model.ts';
+import type { Completion, Model, ModelProgress, ModelRequest, ToolCall } from './core-model.ts';
 import { DOUBTFUL_CALL } from './core-tool.ts';
 import { showDelays } from './model-wait.ts';
 import { dispatch } from './turn-dispatch.ts';
@@ -34,6 +34,8 @@ export interface Turn {
   signal: AbortSignal;
   /** The request that the next round would send. */
   request(): ModelRequest;
+  /** The calls that are left of a reply which was not acted on. With none, that reply said that the work is done. */
+  pendingCalls?: readonly ToolCall[] | undefined;
 }
 
 const CUT_OFF =
@@ -112,8 +114,13 @@ function afterDoubtfulCall(log: Log, streaks: Streaks): Stop | undefined {
   return undefined;
 }
 
+async function runCalls({ toolbox, log, signal, hooks }: Turn, calls: readonly ToolCall[]): Promise<Stop | undefined> {
+  const stop = await dispatch(calls, toolbox, log, signal);
+  return stop ?? firstOf(hooks, (hook) => hook.afterRound?.());
+}
+
 async function runRound(turn: Turn, streaks: Streaks): Promise<Stop | undefined> {
-  const { hooks, log, signal } = turn;
+  const { hooks, log } = turn;
   const limit = await firstOf(hooks, (hook) => hook.limit?.());
   if (limit) return limit;
   const refusal = await firstOf(hooks, (hook) => hook.beforeRound?.());
@@ -136,14 +143,15 @@ async function runRound(turn: Turn, streaks: Streaks): Promise<Stop | undefined>
   if (doubtfulCall) return afterDoubtfulCall(log, streaks);
   if (message.calls.length === 0 && !cutOff) return finish(turn);
   if (isUnfinishedAnswer(completion.value)) log.add({ type: 'user', from: 'acuvo', text: CUT_OFF, quiet: true });
-  const stop = await dispatch(message.calls, turn.toolbox, log, signal);
-  return stop ?? firstOf(hooks, (hook) => hook.afterRound?.());
+  return runCalls(turn, message.calls);
 }
 
 export async function runTurn(turn: Turn): Promise<Stop> {
   let stop: Stop | undefined;
   const streaks: Streaks = { empty: 0, doubtful: 0 };
   await turn.toolbox.restore();
+  const { pendingCalls } = turn;
+  if (pendingCalls) stop = pendingCalls.length > 0 ? await runCalls(turn, pendingCalls) : await finish(turn);
   while (!stop && !turn.signal.aborted) stop = await runRound(turn, streaks);
   for (const hook of turn.hooks) {
     if (!stop || turn.signal.aborted) break;

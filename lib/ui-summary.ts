@@ -116,6 +116,14 @@ function whyUnchecked({ dryRun, changes }: Outcome): string {
   return changes.length > 0 ? 'no test ran on these changes' : 'nothing was changed';
 }
 
+/** What was proved, or why nothing was. The evidence comes first, since the text may be cut. */
+export function proofText(outcome: Outcome): string {
+  const { verdict, verification, error } = outcome;
+  if (verdict !== 'verified') return verification.reasons[0]?.detail ?? error ?? whyUnchecked(outcome);
+  const passes = verification.checks.filter(({ passed }) => passed).map(describePass);
+  return [describeEvidence(verification), ...passes].join(' · ');
+}
+
 function verdictLine(outcome: Outcome, onTerminal: boolean): Span[] {
   const { verdict, verification, stoppedBecause, error } = outcome;
   const reasons = verification.reasons.map(({ kind, detail }) =>

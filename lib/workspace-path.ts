@@ -51,7 +51,7 @@ export interface PathSettings {
 }
 
 /** These hold copies of files, denied ones among them, and other conversations. */
-export const PRIVATE_RECORDS = ['checkpoints', 'sessions', 'undone'];
+export const PRIVATE_RECORDS = ['checkpoints', 'sessions', 'tasks', 'undone'];
 const RECORDS = new RegExp(`(?:^|/)\\.acuvo/(?:${PRIVATE_RECORDS.join('|')})(?:/|$)`, 'i');
 const PROTECTED = /(?:^|\/)\.(?:git|acuvo)(?:\/|$)/i;
 const MAX_MEANT_PARTS = 20;

@@ -28,6 +28,7 @@ const RECORD_FOLDERS = [
   'results',
   'running',
   'sessions',
+  'tasks',
   'undone',
   'voice',
 ];

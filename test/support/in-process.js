@@ -33,6 +33,7 @@ export async function runInProcess(args, cwd, env) {
   const stderr = screenFor('stderr');
   const cli = {
     flags: { ...flags, dir: cwd },
+    args,
     env,
     stdout: screenFor('stdout'),
     stderr,
