@@ -128,7 +128,7 @@ export async function workInCopy(
   try {
     const live = await runner.engine.setup();
     if (!live.ok) throw new ListStop(stopFor(live));
-    const base = record.delivery.base ?? origin.base;
+    const base = (record.runs.length > 0 && record.delivery.base) || origin.base;
     record.delivery = { ...record.delivery, base };
     const request = { live: live.value, env: cli.env, signal: cli.signal, base };
     const edits = new SavedEdits(store, key);

@@ -85,7 +85,7 @@ function statusOf(sighting: Sighting, branches: Branches, command: string): Task
   const state = stateOf(sighting);
   const result = state === 'running' ? null : (record?.result ?? null);
   const session = record?.session ?? null;
-  const merged = branches.merged.has(commit ?? '');
+  const merged = typeof commit === 'string' && branches.merged.has(commit);
   const isGone = branch !== null && !branches.present.has(branch);
 
   function next(): string | null {
