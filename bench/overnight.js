@@ -62,12 +62,18 @@ async function heapGrowth(count) {
   const probe = folder({ 'probe.cjs': HEAP_PROBE });
   const env = { NODE_OPTIONS: `--require ${JSON.stringify(join(probe, 'probe.cjs'))}`, HEAP_LOG: join(probe, 'heap') };
   await killedList({ count, kills: 0, lanes: LANES, seed: 1, env });
-  const samples = readFileSync(env.HEAP_LOG, 'utf8').trim().split('\n').map((bytes) => bytes / 1e6);
+  const samples = readFileSync(env.HEAP_LOG, 'utf8')
+    .trim()
+    .split('\n')
+    .map((bytes) => bytes / 1e6);
   const quarter = Math.floor(samples.length / 4);
   const early = median(samples.slice(quarter, 2 * quarter));
   const late = median(samples.slice(3 * quarter));
   const perTaskKb = (1000 * (late - early)) / (2 * quarter);
-  return { value: late / early, detail: `${late.toFixed(1)} MB against ${early.toFixed(1)} MB; ${perTaskKb.toFixed(0)} kB a task` };
+  return {
+    value: late / early,
+    detail: `${late.toFixed(1)} MB against ${early.toFixed(1)} MB; ${perTaskKb.toFixed(0)} kB a task`,
+  };
 }
 
 export async function* overnight() {
@@ -77,8 +83,18 @@ export async function* overnight() {
   const night = await killedList({ count, kills: KILLS, lanes: LANES, seed, maxDelayMs: MAX_KILL_DELAY_MS });
   const seconds = Math.round((performance.now() - began) / 1000);
   const none = { unit: '', atMost: 0 };
-  yield { measure: `${count} tasks, ${LANES} at once: kills`, value: night.kills, unit: '', atLeast: KILLS, detail: `seed ${seed}, ${seconds} s` };
-  yield { measure: 'Tasks that did not end once, on one commit, with the right verdict', value: countMisended(night, count), ...none };
+  yield {
+    measure: `${count} tasks, ${LANES} at once: kills`,
+    value: night.kills,
+    unit: '',
+    atLeast: KILLS,
+    detail: `seed ${seed}, ${seconds} s`,
+  };
+  yield {
+    measure: 'Tasks that did not end once, on one commit, with the right verdict',
+    value: countMisended(night, count),
+    ...none,
+  };
   yield {
     measure: 'Replies asked for twice after one kill, at most',
     value: night.mostRepeats,
@@ -86,11 +102,28 @@ export async function* overnight() {
     atMost: LANES,
     detail: `${night.repeats} in all, of ${night.replies.length}`,
   };
-  const needless = night.replies.map((reply) => /(\d+) (\d+)/.exec(reply)).filter(([, number, round]) => !isDoneWrongly(number) && round >= REPLIES_A_TASK);
+  const needless = night.replies
+    .map((reply) => /(\d+) (\d+)/.exec(reply))
+    .filter(([, number, round]) => !isDoneWrongly(number) && round >= REPLIES_A_TASK);
   yield { measure: 'Replies that a passing task would not have needed unkilled', value: needless.length, ...none };
-  yield { measure: 'Copies and temporary folders left', value: night.leftovers.length, ...none, detail: night.leftovers.join(' ') };
+  yield {
+    measure: 'Copies and temporary folders left',
+    value: night.leftovers.length,
+    ...none,
+    detail: night.leftovers.join(' '),
+  };
   const verified = night.json.tasks.filter(({ verdict }) => verdict === 'verified').map(({ branch }) => branch);
   const unverified = await countUnverified(night.cwd, verified);
-  yield { measure: 'Verified branches that `verify --base` does not pass', value: unverified, ...none, detail: `of ${verified.length}` };
-  yield { measure: 'The same list unkilled: heap in its last quarter against its second', ...(await heapGrowth(count)), unit: '×', atMost: 1.1 };
+  yield {
+    measure: 'Verified branches that `verify --base` does not pass',
+    value: unverified,
+    ...none,
+    detail: `of ${verified.length}`,
+  };
+  yield {
+    measure: 'The same list unkilled: heap in its last quarter against its second',
+    ...(await heapGrowth(count)),
+    unit: '×',
+    atMost: 1.1,
+  };
 }

@@ -11,7 +11,8 @@ import { outcomeOfStop } from './run-stop.ts';
 import type { Screen, Style } from './term-output.ts';
 
 /** `skipped` marks a result from an earlier command, whose cost is not this one's. */
-export type TaskResult = Outcome & Partial<Delivery> & { number: number; skipped?: true };
+export type TaskResult = Outcome &
+  Partial<Delivery> & { number: number; skipped?: true; finished?: boolean; totalCostUsd?: number };
 
 const EXIT_CODES_GRAVEST_FIRST = [130, 143, 64, 2, 1, 4, 3, 0];
 
@@ -45,7 +46,9 @@ function combine(
   elsewhereUsd: number,
 ): Outcome {
   const ownEnding = outcomeOfStop(stop ?? DONE);
-  const outcomes = results.map(({ number: _number, skipped: _skipped, ...outcome }): Outcome => outcome);
+  const outcomes = results.map(
+    ({ number: _number, skipped: _skipped, totalCostUsd: _total, ...outcome }): Outcome => outcome,
+  );
   const [gravest = ownEnding] = [...(stop ? [ownEnding] : []), ...outcomes].sort(gravestFirst);
   const ran = results.filter(({ skipped }) => !skipped);
   const spentUsd = spentBy(ran);
@@ -75,16 +78,22 @@ function colourOf({ verdict, exitCode }: Outcome): Style {
   return exitCode === 1 ? 'red' : 'yellow';
 }
 
-function showTasks(screen: Screen, tasks: readonly TaskResult[]): void {
+function remarkOn({ skipped, finished }: TaskResult): string {
+  if (finished === false) return '  (not finished)';
+  return skipped ? '  (done before)' : '';
+}
+
+function showTasks(screen: Screen, tasks: readonly TaskResult[], elsewhereUsd: number): void {
   screen.line();
   for (const result of tasks) {
     const word = (result.verdict ?? result.stoppedBecause ?? '').toUpperCase().padEnd(10);
-    const note = result.skipped ? '  (done before)' : '';
+    const note = remarkOn(result);
     screen.line(`[${result.number}] `, [colourOf(result), word], ` ${oneLine(result.task ?? '')}`, ['dim', note]);
     const next = nextCommand(result, result);
     if (next) screen.line(['dim', `    ${next}`]);
   }
-  screen.line(['dim', `${plural(tasks.length, 'task')} · ${formatUsd(spentBy(tasks))}`]);
+  const besides = elsewhereUsd > 0 ? `, and ${formatUsd(elsewhereUsd)} by other commands` : '';
+  screen.line(['dim', `${plural(tasks.length, 'task')} · ${formatUsd(spentBy(tasks))}${besides}`]);
 }
 
 export function reportBatch(
@@ -93,9 +102,10 @@ export function reportBatch(
   stop: Stop | undefined,
   fields: object,
 ): number {
+  const elsewhereUsd = batch.spentElsewhere();
   const tasks = batch.results.toSorted((a, b) => a.number - b.number);
-  if (tasks.length > 0) showTasks(cli.screen, tasks);
+  if (tasks.length > 0) showTasks(cli.screen, tasks, elsewhereUsd);
   if (stop) showError(cli.stderr, stop.detail);
-  const result = { ...combine(tasks, stop, cli.flags.budget, batch.spentElsewhere()), tasks, ...fields };
+  const result = { ...combine(tasks, stop, cli.flags.budget, elsewhereUsd), tasks, ...fields };
   return printResult(cli, result);
 }

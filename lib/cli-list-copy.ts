@@ -131,6 +131,8 @@ export async function workInCopy(
     const base = (record.runs.length > 0 && record.delivery.base) || origin.base;
     record.delivery = { ...record.delivery, base };
     const request = { live: live.value, env: cli.env, signal: cli.signal, base };
+    // Edits whose record was deleted belong to no base.
+    if (record.runs.length === 0) store.remove(`${key}.edits`);
     const edits = new SavedEdits(store, key);
     const opened = await openCopy(request, edits.versions());
     if (!opened.ok) throw new ListStop({ reason: 'not-set-up', detail: `Task ${taken.number}: ${opened.message}` });

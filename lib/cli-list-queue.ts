@@ -38,7 +38,7 @@ function spentElsewhere({ store, batch }: ListRun, tasks: readonly ListTask[]): 
   // A shard's results may have come from another clone, whose records are not here.
   const unrecorded = new Set(tasks.filter(({ key }) => !byKey.has(key)).map(({ number }) => number));
   const foreign = batch.results.filter(({ skipped, number }) => skipped && unrecorded.has(number));
-  return sumUsd(others) + foreign.reduce((sum, { budget }) => sum + budget.spentUsd, 0);
+  return sumUsd(others) + foreign.reduce((sum, { totalCostUsd, budget }) => sum + (totalCostUsd ?? budget.spentUsd), 0);
 }
 
 function saveList({ cli, store }: ListRun, { title, tasks }: FixedList, { secrets }: Setup): void {

@@ -8,11 +8,11 @@ import type { Cli } from './cli-io.ts';
 import { lastAnswer } from './core-answer.ts';
 import type { Log, RunEvent, Stop } from './core-event.ts';
 import type { ModelFailureKind } from './core-model.ts';
-import { formatUsd } from './core-money.ts';
+import { formatUsd, roundUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
 import { errorMessage } from './core-result.ts';
 import { type Held, holdingOf } from './lease-lock.ts';
-import { type ListStore, NO_DELIVERY, redacted, type TaskRecord } from './list-store.ts';
+import { type ListStore, NO_DELIVERY, redacted, sumUsd, type TaskRecord } from './list-store.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { namesIn } from './sys-file.ts';
 import { withProgressLine } from './ui-list-progress.ts';
@@ -98,7 +98,11 @@ export class ListRun {
   /** The tasks whose trouble the next task need not meet. */
   readonly #troubled = new Set<number>();
   #tally = (): string => '';
+  /** By other commands, when that was last asked. */
+  #elsewhereUsd = 0;
   #spentUsd = 0;
+  /** Another command has paid for this list since this one began. */
+  #isShared = false;
   #hasAnswered = false;
   #lanes = 0;
   #troublesInARow = 0;
@@ -116,11 +120,26 @@ export class ListRun {
     return !this.#isHalted && !this.cli.signal.aborted;
   }
 
+  #totalUsd(): number {
+    return roundUsd(this.#elsewhereUsd + this.#spentUsd);
+  }
+
+  /** A task's share knows nothing of what a command beside this one spends meanwhile. */
+  #stopIfOutspent(runner: TaskRunner): void {
+    const { budget } = this.cli.flags;
+    if (budget === undefined) return;
+    const before = this.#elsewhereUsd;
+    this.#elsewhereUsd = this.batch.spentElsewhere();
+    this.#isShared ||= this.#elsewhereUsd > before;
+    if (this.#isShared && this.#totalUsd() >= budget)
+      runner.abort({ reason: 'budget', detail: `All of ${formatUsd(budget)} is spent. Raise --budget.` });
+  }
+
   #progress(): string {
     if (this.#lanes === 0) return '';
     const { budget } = this.cli.flags;
     const ceiling = budget !== undefined && Number.isFinite(budget) ? ` of ${formatUsd(budget)}` : '';
-    return `${this.#tally()} · ${this.batch.runningCount} running · ${formatUsd(this.#spentUsd)}${ceiling} spent`;
+    return `${this.#tally()} · ${this.batch.runningCount} running · ${formatUsd(this.#totalUsd())}${ceiling} spent`;
   }
 
   runnerFor(task: BatchTask): TaskRunner {
@@ -132,6 +151,15 @@ export class ListRun {
     if (held.beat()) return;
     const detail = `This worker no longer has the claim on task ${number}, so it is not marked done.`;
     throw new ListStop({ reason: 'collision', detail });
+  }
+
+  /** What a task's last run cannot say of the whole task. */
+  #ofAllRuns({ key, record }: TakenTask, { note, budget }: Outcome, past: readonly RunEvent[]): Partial<TaskResult> {
+    const isOnlyRun = record.runs.length === 1 && budget.spentUsd > 0;
+    return {
+      note: note ?? lastAnswer(past) ?? null,
+      totalCostUsd: isOnlyRun ? budget.spentUsd : sumUsd(this.store.spendByTask().get(key) ?? []),
+    };
   }
 
   #keepRecord(taken: TakenTask, log: Log, event: RunEvent, setup: Setup, { onEnd }: RunOptions): void {
@@ -151,7 +179,7 @@ export class ListRun {
       const outcome = outcomeOf(log.events);
       onEnd?.(outcome);
       record.state = this.batch.halts(outcome) ? 'begun' : 'judged';
-      record.result = redacted({ ...outcome, note: outcome.note ?? lastAnswer(log.past) ?? null }, setup.secrets);
+      record.result = redacted({ ...outcome, ...this.#ofAllRuns(taken, outcome, log.past) }, setup.secrets);
     } else return;
     record.holder = holder;
     record.at = new Date().toISOString();
@@ -171,6 +199,7 @@ export class ListRun {
     const follow = (log: Log, event: RunEvent): void => {
       try {
         options.onEvent?.(event);
+        if (event.type === 'round') this.#stopIfOutspent(runner);
         this.#keepRecord(taken, log, event, setup, options);
       } catch (error) {
         trouble ??= stopForError(error);
@@ -184,7 +213,7 @@ export class ListRun {
       onRun: (log) => log.record((event) => follow(log, event)),
     });
     if (trouble) throw new ListStop(trouble);
-    result.note ??= lastAnswer(options.resume?.earlier?.events ?? []) ?? null;
+    Object.assign(result, this.#ofAllRuns(taken, result, options.resume?.earlier?.events ?? []));
     const wasRefused =
       result.stoppedBecause === 'provider-error' && lastFailure && ABOUT_ONE_TASK.includes(lastFailure);
     if (wasRefused || result.stoppedBecause === 'internal-error') this.#troubled.add(taken.number);
@@ -230,7 +259,7 @@ export class ListRun {
   /** Gives a stop if the command failed for a reason of its own. */
   async workThrough<Taken extends TakenTask>(source: TaskSource<Taken>, lanes: number): Promise<Stop | undefined> {
     this.#tally = source.tally;
-    this.#spentUsd = this.batch.spentElsewhere();
+    this.#elsewhereUsd = this.batch.spentElsewhere();
     this.#hasAnswered = this.store.spendLines().length > 0;
     this.#lanes = lanes;
     const sharesBudget = lanes > 1 && this.cli.flags.budget !== undefined;

@@ -47,6 +47,17 @@ function storedResult({ folder, base, live }: Shard, { number, task }: ListTask)
   return isSame ? { ...(stored as unknown as TaskResult), patchFile } : undefined;
 }
 
+/** A result may be there with no record that says so, as when another clone made it. `acuvo status` reads only records. */
+function finishedResult(shard: Shard, task: ListTask): TaskResult | undefined {
+  const { store } = shard.list;
+  const result = storedResult(shard, task);
+  if (!result) return undefined;
+  const record = store.task(task.key) ?? newRecord(task.number, undefined);
+  const delivery = { ...record.delivery, base: shard.base, patchFile: result.patchFile ?? null };
+  if (record.state !== 'finished') store.saveTask(task.key, { ...record, state: 'finished', result, delivery });
+  return result;
+}
+
 /** Another list, or this one on another commit, may have left files under the same number. */
 function keepEarlier({ list, folder }: Shard, number: number): void {
   const store = join(folder, 'earlier');
@@ -150,7 +161,7 @@ export async function shardCommand(cli: Cli): Promise<number> {
           tasks,
           own,
           lanes,
-          finishedResult: (task) => storedResult(shard, task),
+          finishedResult: (task) => finishedResult(shard, task),
           work: (taken) => workOn(shard, taken),
         };
         return await workThroughList(list, fixed, live, elsewhere);

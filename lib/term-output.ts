@@ -22,7 +22,7 @@ export interface Screen {
   line(...spans: Span[]): void;
   /** Ends a line that `write` left open. */
   endLine(): void;
-  /** One line that the next output replaces. Only a terminal shows it. */
+  /** One line that the next output replaces, and an empty one erases. Only a terminal shows it. */
   status(text: string): void;
   /** Control codes of our own making, such as a picture. Only a terminal gets them. */
   draw(codes: string): void;
@@ -163,6 +163,11 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
     emit(render(spans));
   }
 
+  function eraseStatusLine(): void {
+    if (showsStatus && !closed) stream().write(ERASE_STATUS);
+    showsStatus = false;
+  }
+
   function showStatusLine(text: string): void {
     const columns = (stream().columns || 80) - 1;
     // Half the width for anything but ASCII, so that wide characters cannot wrap the line.
@@ -186,6 +191,7 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
     status(text) {
       const zone = currentZone();
       if (zone) zone.status(text);
+      else if (!text) eraseStatusLine();
       else if (canRepaint(env, stream())) showStatusLine(text);
     },
     draw(codes) {

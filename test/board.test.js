@@ -113,7 +113,7 @@ test('sixteen processes drain 200 tasks while six are killed: none is lost or fi
   let requestCount = 0;
   const server = await modelServer([
     async ({ model, messages }) => {
-      const id = Number(/JOB-(\d+)/.exec(messages.at(-1).content)[1]);
+      const id = Number(/JOB-(\d+)/.exec(messages.find(({ role }) => role === 'user').content)[1]);
       askedBy.set(id, [...(askedBy.get(id) ?? []), model]);
       // The first replies wait until all sixteen hold a claim.
       requestCount++;
@@ -148,7 +148,8 @@ test('sixteen processes drain 200 tasks while six are killed: none is lost or fi
   const finishes = readAudit(createPaths(cwd)).value.lines.filter(({ exitCode }) => exitCode === 0);
   for (const { id, task, holder, failures } of tasks) {
     const [last, ...earlier] = askedBy.get(id).toReversed();
-    assert.equal(holder, last);
+    // A reply that a killed worker had saved is not asked for again by the next.
+    assert.ok(holder === last || killed.has(last), task);
     assert.ok(earlier.length <= failures && earlier.every((name) => killed.has(name)), `${task}: ${earlier}`);
     const finishers = finishes.filter((line) => line.task === task).map(({ model }) => model);
     // A kill can fall between the board's mark and the audit line.

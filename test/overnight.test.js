@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import test from 'node:test';
 import { addTask } from '../lib/lease-board.ts';
 import { OUTAGE_PATIENCE_MS, patientModel } from '../lib/model-outage.ts';
-import { plainText } from '../lib/term-output.ts';
+import { plainText, screenOn } from '../lib/term-output.ts';
 import { withProgressLine } from '../lib/ui-list-progress.ts';
 import { statusRows } from '../lib/ui-status.ts';
 import { acuvo, start, treeOf, until } from './support/acuvo.js';
@@ -42,16 +42,27 @@ function boardIn(cwd, ...tasks) {
   return cwd;
 }
 
-test('a list that is killed at seeded times ends each task once, and asks for no reply twice but those in flight', GIT, async () => {
-  const night = await killedList({ count: 4, kills: 3, lanes: 2, seed: 5, maxDelayMs: 200 });
-  assert.deepEqual([night.code, night.kills, night.leftovers, night.replies.length], [0, 3, [], 8], night.stderr);
-  assert.ok(night.mostRepeats <= 2);
-  const names = [1, 2, 3, 4].map((number) => `acuvo/add-job${number}`);
-  assert.deepEqual(night.json.tasks.map(({ branch }) => branch), names);
-  assert.deepEqual(branchesIn(night.cwd), names);
-  for (const { changes } of night.json.tasks) assert.deepEqual(changes.map(({ added }) => added), [1, 1]);
-  assert.equal(await verdictOfBranch(night.cwd, names[1]), 'verified');
-});
+test(
+  'a list that is killed at seeded times ends each task once, and asks for no reply twice but those in flight',
+  GIT,
+  async () => {
+    const night = await killedList({ count: 4, kills: 3, lanes: 2, seed: 5, maxDelayMs: 200 });
+    assert.deepEqual([night.code, night.kills, night.leftovers, night.replies.length], [0, 3, [], 8], night.stderr);
+    assert.ok(night.mostRepeats <= 2);
+    const names = [1, 2, 3, 4].map((number) => `acuvo/add-job${number}`);
+    assert.deepEqual(
+      night.json.tasks.map(({ branch }) => branch),
+      names,
+    );
+    assert.deepEqual(branchesIn(night.cwd), names);
+    for (const { changes } of night.json.tasks)
+      assert.deepEqual(
+        changes.map(({ added }) => added),
+        [1, 1],
+      );
+    assert.equal(await verdictOfBranch(night.cwd, names[1]), 'verified');
+  },
+);
 
 test('a branch is one commit on HEAD, whatever the tree, the index, the hooks and the config hold', GIT, async () => {
   const generate = `const fs = require('fs');
@@ -69,14 +80,24 @@ fs.writeFileSync('.env.local', 'TOKEN=1');`;
   const state = () => treeOf(top, ['pkg/.acuvo', '.git/objects', '.git/refs', '.git/logs']);
   const before = state();
   const scripts = { ALPHA: [run('node gen.cjs'), costs(0.002, gaveUp)], BETA: ['Nothing to do.'] };
-  const { json, stderr } = await withTasks(cwd, scripts, ['--branch', '--sandbox', 'off', '--parallel', 'ALPHA', 'BETA']);
+  const { json, stderr } = await withTasks(cwd, scripts, [
+    '--branch',
+    '--sandbox',
+    'off',
+    '--parallel',
+    'ALPHA',
+    'BETA',
+  ]);
   assert.deepEqual(state(), before);
   assert.match(stderr, /start from the detached HEAD.*not committed: "notes.txt"/s);
   const [{ branch, session }, idle] = json.tasks;
   assert.deepEqual([branch, idle.branch], ['acuvo/unverified-alpha-2', null]);
   assert.equal(ask(top, 'diff', '--name-only', 'HEAD', branch), 'pkg/saw.txt');
   assert.equal(ask(top, 'show', `${branch}:pkg/saw.txt`), 'old\ncommitted');
-  assert.match(ask(top, 'log', '--format=%an %B', `HEAD..${branch}`), /^Acuvo Code \[unverified\] ALPHA\n\nAcuvo-Verdict: failed\n/);
+  assert.match(
+    ask(top, 'log', '--format=%an %B', `HEAD..${branch}`),
+    /^Acuvo Code \[unverified\] ALPHA\n\nAcuvo-Verdict: failed\n/,
+  );
   assert.ok(existsSync(join(cwd, `.acuvo/sessions/${session}.jsonl`)));
   const over = await withTasks(cwd, scripts, ['--branch', '--fleet-budget', '0.002', 'BETA']);
   assert.deepEqual([over.json.stoppedBecause, over.requests.length], ['budget', 0]);
@@ -107,13 +128,24 @@ test('a half-done task goes on from its edits, session and base, and what was sp
   const args = ['--tasks', list, '--branch', '--budget', '1'];
   const pause = gate();
   const begun = [costs(0.1, read('notes.txt')), costs(0.1, write('b.txt', 'half\n'))];
-  const first = await waitingAt(pause, cwd, { ALPHA: [write('a.txt', 'a'), costs(0.3)], BETA: [...begun, pause.step] }, args);
-  assert.deepEqual((await statusIn(cwd)).map(({ state, costUsd }) => `${state} ${costUsd}`), ['finished 0.3', 'running 0.2', 'waiting 0']);
+  const first = await waitingAt(
+    pause,
+    cwd,
+    { ALPHA: [write('a.txt', 'a'), costs(0.3)], BETA: [...begun, pause.step] },
+    args,
+  );
+  assert.deepEqual(
+    (await statusIn(cwd)).map(({ state, costUsd }) => `${state} ${costUsd}`),
+    ['finished 0.3', 'running 0.2', 'waiting 0'],
+  );
   await first.kill();
   git(cwd, 'merge', 'acuvo/unverified-alpha');
   // After a reboot, the lock's process cannot be asked, and its heartbeat is all that there is to go by.
   const [store] = readdirSync(join(cwd, '.acuvo/tasks')).map((name) => join(cwd, '.acuvo/tasks', name));
-  const lock = join(store, readdirSync(store).find((name) => name.endsWith('.lock')));
+  const lock = join(
+    store,
+    readdirSync(store).find((name) => name.endsWith('.lock')),
+  );
   const holding = join(lock, readdirSync(lock)[0]);
   writeFileSync(holding, JSON.stringify({ ...JSON.parse(readFileSync(holding)), place: 'an earlier boot' }));
   utimesSync(holding, new Date(Date.now() - 89_000), new Date(Date.now() - 89_000));
@@ -122,9 +154,15 @@ test('a half-done task goes on from its edits, session and base, and what was sp
   const BETA = [...begun, costs(0.1, write('notes.txt', 'new\n')), costs(0.4)];
   const second = await withTasks(cwd, { BETA }, args);
   const [beta, alpha] = second.json.tasks;
-  assert.deepEqual([second.requests.length, alpha.skipped, beta.refusals], [2, true, []]);
+  assert.deepEqual([second.requests.length, alpha.skipped, beta.refusals, beta.totalCostUsd], [2, true, [], 0.7]);
   assert.equal(ask(cwd, 'diff', '--name-only', base, beta.branch), 'b.txt\nnotes.txt');
-  assert.deepEqual((await statusIn(cwd)).map(({ merged, costUsd }) => [merged, costUsd]), [[false, 0.7], [true, 0.3]]);
+  assert.deepEqual(
+    (await statusIn(cwd)).map(({ merged, costUsd }) => [merged, costUsd]),
+    [
+      [false, 0.7],
+      [true, 0.3],
+    ],
+  );
 
   writeFileSync(list, 'BETA\nALPHA\nGAMMA\n');
   const third = await withTasks(cwd, {}, args);
@@ -139,11 +177,25 @@ test('two commands share a list, a finished list is left alone, and --again redo
   const second = await withTasks(cwd, { BETA: [gaveUp] }, args);
   assert.deepEqual([second.json.runningElsewhere, second.requests.length], [[1], 1]);
   pause.open('Done.');
-  assert.deepEqual((await first.done).json.tasks.map(({ skipped }) => skipped), [undefined, true]);
+  assert.deepEqual(
+    (await first.done).json.tasks.map(({ skipped }) => skipped),
+    [undefined, true],
+  );
   const idle = await withTasks(cwd, {}, args);
   assert.deepEqual([idle.code, idle.requests.length], [1, 0]);
   const again = await withTasks(cwd, { BETA: ['Done.'] }, [...args, '--again']);
   assert.deepEqual([again.code, again.requests.length], [0, 1]);
+});
+
+test('two commands on one list have one budget', GIT, async () => {
+  const cwd = repository(NOTES);
+  const args = ['--tasks', listOf('ALPHA\nBETA\n'), '--branch', '--budget', '1'];
+  const pause = gate();
+  const first = await waitingAt(pause, cwd, { ALPHA: [pause.step, costs(0.1)] }, args);
+  await withTasks(cwd, { BETA: [costs(0.9)] }, args);
+  pause.open(costs(0.1, read('notes.txt')));
+  const { json } = await first.done;
+  assert.deepEqual([json.stoppedBecause, json.costUsd, json.budget.remainingUsd], ['budget', 0.1, 0]);
 });
 
 test('a task that uses up its share of the budget goes on when the others have ended', GIT, async () => {
@@ -156,11 +208,16 @@ test('a task that uses up its share of the budget goes on when the others have e
 
 test('a request that the server refuses holds up no other task', GIT, async () => {
   const refuse = (response) => void response.writeHead(400).end('{"error":{"code":"content_filter"}}');
-  const server = await modelServer([(body, response) => (JSON.stringify(body).includes('ALPHA') ? refuse(response) : 'Done.')]);
+  const server = await modelServer([
+    (body, response) => (JSON.stringify(body).includes('ALPHA') ? refuse(response) : 'Done.'),
+  ]);
   const args = ['--base-url', server.url, '--model', 'm', '--json', '--tasks', listOf('ALPHA\nBETA\n')];
   const { json } = await acuvo(args, { cwd: repository(NOTES) });
   server.close();
-  assert.deepEqual(json.tasks.map(({ finished }) => finished), [false, true]);
+  assert.deepEqual(
+    json.tasks.map(({ finished }) => finished),
+    [false, true],
+  );
 });
 
 test("a failed board task's edits become a patch, and the user's stay", GIT, async () => {
@@ -171,13 +228,21 @@ test("a failed board task's edits become a patch, and the user's stay", GIT, asy
     writeFiles(cwd, { 'mine.txt': 'mine', 'both.txt': 'mine' });
     return gaveUp;
   };
-  const edits = [edit('notes.txt', 'old', 'new'), edit('both.txt', 'old', 'new'), write('sub/new.txt', 'new'), call('delete_file', { path: 'gone.txt' })];
+  const edits = [
+    edit('notes.txt', 'old', 'new'),
+    edit('both.txt', 'old', 'new'),
+    write('sub/new.txt', 'new'),
+    call('delete_file', { path: 'gone.txt' }),
+  ];
   const { stderr } = await withTasks(cwd, { ALPHA: [...edits, userSaves] }, ['--claim', '--holder', 'ann']);
   assert.deepEqual(readdirSync(cwd).sort(), ['.acuvo', 'both.txt', 'gone.txt', 'mine.txt', 'notes.txt']);
   assert.deepEqual([textIn(cwd, 'notes.txt'), textIn(cwd, 'both.txt')], ['old\nmine\n', 'mine']);
   assert.match(stderr, /Not taken out with task 1.*both\.txt/);
   git(cwd, ...(await statusIn(cwd))[0].next.split(' ').slice(1));
-  assert.deepEqual([textIn(cwd, 'notes.txt'), textIn(cwd, 'sub/new.txt'), existsSync(join(cwd, 'gone.txt'))], ['new\nmine\n', 'new', false]);
+  assert.deepEqual(
+    [textIn(cwd, 'notes.txt'), textIn(cwd, 'sub/new.txt'), existsSync(join(cwd, 'gone.txt'))],
+    ['new\nmine\n', 'new', false],
+  );
 });
 
 test("a killed worker's tasks go on one at a time, each with only its own edits, and a failed one is not paid for again", async () => {
@@ -185,7 +250,11 @@ test("a killed worker's tasks go on one at a time, each with only its own edits,
   const args = ['--claim', '--holder', 'ann'];
   const alphaWaits = gate();
   const betaWaits = gate();
-  const before = { ZERO: [gaveUp], ALPHA: [write('a.txt', 'a'), alphaWaits.step], BETA: [write('b.txt', 'b'), betaWaits.step] };
+  const before = {
+    ZERO: [gaveUp],
+    ALPHA: [write('a.txt', 'a'), alphaWaits.step],
+    BETA: [write('b.txt', 'b'), betaWaits.step],
+  };
   const first = await waitingAt(betaWaits, cwd, before, [...args, '--concurrency', '2']);
   await until(() => alphaWaits.reached);
   await first.kill();
@@ -207,7 +276,8 @@ test('an outage is waited out for hours, and a wrong address or key is not', asy
     const { ok } = await patient.complete({}, () => {}, new AbortController().signal);
     return [ok, Math.floor(now / 3_600_000)];
   }
-  for (const kind of ['unreachable', 'unavailable', 'overloaded']) assert.deepEqual(await outcome(kind, 3_600_000), [true, 1]);
+  for (const kind of ['unreachable', 'unavailable', 'overloaded'])
+    assert.deepEqual(await outcome(kind, 3_600_000), [true, 1]);
   assert.deepEqual(await outcome('unavailable', 2 * OUTAGE_PATIENCE_MS), [false, 6]);
   assert.deepEqual(await outcome('unreachable', 3_600_000, false), [false, 0]);
   assert.deepEqual(await outcome('auth', 3_600_000), [false, 0]);
@@ -226,14 +296,20 @@ test('200 tasks fit one screen of 80 columns, with every kind in sight and whole
   const rows = statusRows([{ title: 'list', costUsd: 2.46, tasks }], { columns: 80, rows: 23 }).map(plainText);
   assert.ok(rows.length <= 23 && rows.every((row) => row.replaceAll('宽', '..').length <= 80), rows.join('\n'));
   assert.equal(rows[1], '1 running, 100 failed, 99 verified');
-  assert.match(rows.join('\n'), /200 running.*1 failed.*101 verified +\$0.0123 proved +git merge acuvo\/x{31}-2\n.*and \d+ more/s);
+  assert.match(
+    rows.join('\n'),
+    /200 running.*1 failed.*101 verified +\$0.0123 proved +git merge acuvo\/x{31}-2\n.*and \d+ more/s,
+  );
 });
 
-test('the progress comes back after every line', () => {
-  const shown = [];
-  const screen = { line: (text) => shown.push(text), status: (text) => shown.push(`(${text})`) };
-  const wrapped = withProgressLine({ screen, stderr: screen }, () => '$0.10 spent');
-  wrapped.screen.line('a line');
-  wrapped.screen.status('thinking');
-  assert.deepEqual(shown, ['a line', '($0.10 spent)', '($0.10 spent · thinking)']);
+test('the progress makes way for a line on either screen, and comes back', () => {
+  let shown = '';
+  const terminal = { isTTY: true, columns: 80, on: () => terminal, write: (text) => (shown += text) };
+  const open = () => screenOn(() => terminal, { NO_COLOR: '1' });
+  const { screen, stderr } = withProgressLine({ screen: open(), stderr: open() }, () => '$0.10 spent');
+  screen.line('a line');
+  stderr.line('a note');
+  screen.status('thinking');
+  const left = shown.split('\n').map((row) => row.split('\r\x1b[2K').at(-1));
+  assert.deepEqual(left, ['a line', 'a note', '$0.10 spent · thinking']);
 });

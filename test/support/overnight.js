@@ -10,7 +10,6 @@ import { git } from './programs.js';
 export const REPLY_USD = 0.001;
 export const REPLIES_A_TASK = 2;
 
-
 export const SHOP = {
   'package.json': JSON.stringify({ type: 'module', scripts: { test: 'node --test' } }),
   'cart.js': 'export const count = (items) => items.length;\n',
@@ -19,7 +18,12 @@ export const SHOP = {
 
 export function repository(files = SHOP) {
   const root = folder(files);
-  for (const args of [['init', '-b', 'main'], ['add', '.'], ['commit', '-m', 'base']]) git(root, ...args);
+  for (const args of [
+    ['init', '-b', 'main'],
+    ['add', '.'],
+    ['commit', '-m', 'base'],
+  ])
+    git(root, ...args);
   return root;
 }
 
@@ -36,7 +40,10 @@ export function feature(name, value = 1) {
 }
 
 export const branchesIn = (root) =>
-  git(root, 'for-each-ref', '--format=%(refname:short)', 'refs/heads').trim().split('\n').filter((name) => name !== 'main');
+  git(root, 'for-each-ref', '--format=%(refname:short)', 'refs/heads')
+    .trim()
+    .split('\n')
+    .filter((name) => name !== 'main');
 
 /** Numbers from 0 to 1, the same for the same seed. */
 function randomFrom(seed) {
@@ -60,7 +67,9 @@ export async function killedList({ count, kills, lanes, seed, maxDelayMs, env = 
   const cwd = repository();
   const list = join(folder({ list: Array.from({ length: count }, (_, at) => `add job${at + 1}\n`).join('') }), 'list');
   const temp = folder();
-  const killPoints = Array.from({ length: kills }, (_, at) => Math.ceil(((at + random()) * count * REPLIES_A_TASK * 0.8) / kills));
+  const killPoints = Array.from({ length: kills }, (_, at) =>
+    Math.ceil(((at + random()) * count * REPLIES_A_TASK * 0.8) / kills),
+  );
   const asked = new Set();
   const repeatsAfterKill = [0];
   let running;
