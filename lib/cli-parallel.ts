@@ -32,7 +32,7 @@ interface QueuedTask {
   root: string;
 }
 
-const PARALLEL_LANES = 2;
+export const PARALLEL_LANES = 2;
 const NEEDS_TASKS = '--parallel needs two or more tasks, each in its own quotes: --parallel "a" "b".';
 
 function stampOf(file: string): string {

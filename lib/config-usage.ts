@@ -20,6 +20,9 @@ function wrongCommand(name: string, flag: Flag, command: CommandName): string {
   const chosen = commandRow(command);
   if (owner.word && owner.word !== chosen.word) return `--${name} works only with acuvo ${owner.word}.`;
   if (only && owner.flag && owner.flag !== name) return `--${name} works only with ${commandTitle(only)}.`;
+  const pickers = flag.commands.map(commandRow).flatMap((row) => (row.flag && !row.word ? [`--${row.flag}`] : []));
+  const needsPicker = !only && !chosen.flag && !chosen.word && pickers.length === flag.commands.length;
+  if (needsPicker) return `--${name} works only with ${pickers.join(' or ')}.`;
   if (chosen.flag && (only || !chosen.word)) return clash(chosen.flag, name);
   const other = flag.commands.find((each) => chosen.word && commandRow(each).word === chosen.word);
   if (other) return `--${name} works with ${commandTitle(other)}, not with ${commandTitle(command)} alone.`;

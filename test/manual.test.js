@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import test from 'node:test';
+import { PARALLEL_LANES } from '../lib/cli-parallel.ts';
 import { SLASH_COMMANDS } from '../lib/cli-slash.ts';
 import { SUBCOMMANDS } from '../lib/config-commands.ts';
 import { FLAGS } from '../lib/config-flags.ts';
@@ -123,7 +124,7 @@ test('a default that is stated outside the tables is the real one', async () => 
     ['auto', `\`auto.maxDurationSecs\`, ${config.auto.maxDurationSecs} by default`],
     ['configuration', `The default of $${config.budget} buys`],
     ['configuration', `its budget before its ${config.maxRounds} rounds`],
-    ['fleet', `default ${FLAGS.concurrency.default})`],
+    ['fleet', `default ${PARALLEL_LANES})`],
     ['hooks', `; ${inSource(/\bDEFAULT_SECONDS = (\d+)/)} by default`],
     ['language-servers', `waits ${usual('ACUVO_EDIT_CHECK_MS') / 1000} seconds at most`],
     ['media', `\`${inSource(/\bVISION_MODEL = '(.+?)'/)}\``],
