@@ -2,7 +2,9 @@
 import type { Setup } from './agent-setup.ts';
 import { FLAGS, type Flags } from './config-flags.ts';
 import { isResuming } from './config-usage.ts';
-import { allOf, lastOf, type RunEvent } from './core-event.ts';
+import { allOf, type Change, lastOf, type RunEvent } from './core-event.ts';
+import type { FileVersions } from './core-file-version.ts';
+import type { ToolCall } from './core-model.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { unfinishedAuto } from './session-auto.ts';
 import type { Paths } from './workspace-path.ts';
@@ -14,6 +16,16 @@ export interface EarlierRuns {
   events: RunEvent[];
   /** The session's last line is damaged, and was left out. */
   torn: boolean;
+}
+
+/** Where a task was left when its run was cut short. */
+export interface Resumption {
+  /** Absent if no session was kept. The task is then given again. */
+  earlier?: EarlierRuns | undefined;
+  /** What is left to do of the session's last reply. See `Turn`. */
+  pendingCalls?: readonly ToolCall[] | undefined;
+  /** The edits so far, in a copy that has no checkpoint of them. */
+  edits?: { originals: FileVersions; changes: readonly Change[] } | undefined;
 }
 
 export async function earlierRuns(options: Flags, paths: Paths): Promise<Result<EarlierRuns>> {

@@ -12,7 +12,7 @@ import { type Failure, fail, ok, type Result } from './core-result.ts';
 import type { Connection } from './model-connect.ts';
 import { rulesMayHoldKey } from './prompt-system.ts';
 import type { IssueWork } from './run-issue.ts';
-import { type EarlierRuns, earlierRuns, resumedSettings } from './run-resume.ts';
+import { type EarlierRuns, earlierRuns, type Resumption, resumedSettings } from './run-resume.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure, outcomeOfStop, stopFor } from './run-stop.ts';
 
@@ -31,6 +31,8 @@ export interface TaskRequest {
   dictate?: ((setup: Setup) => Promise<Dictation>) | undefined;
   /** Gives the settings for this run, such as those of a scratch copy, from the engine's own. */
   adjustSetup?: ((setup: Setup) => Setup) | undefined;
+  /** Goes on with `task` from there. */
+  resume?: Resumption | undefined;
   /** Called when a model has worked and the record is about to close, so that what it spends still counts. */
   beforeClose?: ((job: Job, stop: Stop) => Promise<void>) | undefined;
 }
@@ -81,7 +83,8 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   const loaded = await state.setup();
   if (!loaded.ok) return loaded;
   const adjusted = request.adjustSetup?.(loaded.value) ?? loaded.value;
-  const earlier = await earlierRuns(state.options, adjusted.paths);
+  const resumed = request.resume?.earlier;
+  const earlier = resumed ? ok(resumed) : await earlierRuns(state.options, adjusted.paths);
   if (!earlier.ok) return earlier;
   const resumed = resumedSettings({ options: state.options, setup: adjusted }, earlier.value);
   if (!resumed.ok) return resumed;
@@ -96,7 +99,7 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   if (!issue.ok) return issue;
 
   const dictation = await request.dictate?.(setup);
-  const instruction = dictation?.task ?? ok(typed || undefined);
+  const instruction = dictation?.task ?? ok(resumed ? undefined : typed || undefined);
   const said = instruction.ok ? instruction.value : undefined;
   return ok({
     options,
@@ -224,8 +227,9 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
   if (signal.aborted) return outcomeOfStop(stopOf(signal));
   if (!assignment.ok) return outcomeOfFailure(assignment);
   const { setup, title, earlier, spent, person } = assignment.value;
+  const { pendingCalls, edits } = request.resume ?? {};
 
-  return state.record({ task: title, signal, earlier }, async (id, log) => {
+  return state.record({ task: title, signal, earlier, takesUp: pendingCalls && true }, async (id, log) => {
     // A host may stop a run at its first event, as when it cannot write its report.
     if (signal.aborted) return stopOf(signal);
     for (const text of setup.notices) log.add({ type: 'notice', text });
@@ -235,6 +239,7 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
     }
     await warnOfCriteria(setup, log);
     for (const spend of spent) log.add(spend);
+    for (const change of edits?.changes ?? []) log.add({ type: 'change', ...change, source: 'tool' });
     const { attachments } = request;
     const job: Job = {
       id,
@@ -243,6 +248,8 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
       log,
       signal,
       attachments,
+      pendingCalls,
+      earlierOriginals: edits?.originals,
       person: setup.approvals.edits ? person : undefined,
     };
     const stop = await workInFleet(state, job, assignment.value);

@@ -23,7 +23,7 @@ export interface Screen {
   line(...spans: Span[]): void;
   /** Ends a line that `write` left open. */
   endLine(): void;
-  /** One line that the next output replaces. Only a terminal shows it. */
+  /** One line that the next output replaces, and an empty one erases. Only a terminal shows it. */
   status(text: string): void;
   /** Control codes of our own making, such as a picture. Only a terminal gets them. */
   draw(codes: string): void;
@@ -106,6 +106,11 @@ export function canRepaint(env: Env, stream: NodeJS.WriteStream = process.stdout
   return Boolean(stream.isTTY) && env.TERM !== 'dumb';
 }
 
+/** Of standard output. Anything but a terminal counts as the usual size. */
+export function terminalSize(): { columns: number; rows: number } {
+  return { columns: process.stdout.columns || 80, rows: process.stdout.rows || 24 };
+}
+
 /** Is told that a write failed, as when the reader has gone or the disk is full. Later writes are dropped. */
 type OnClosed = (error: Error) => void;
 
@@ -157,6 +162,11 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
     emit(render(spans));
   }
 
+  function eraseStatusLine(): void {
+    if (showsStatus && !closed) stream().write(ERASE_STATUS);
+    showsStatus = false;
+  }
+
   function showStatusLine(text: string): void {
     const columns = (stream().columns || 80) - 1;
     // Half the width for anything but ASCII, so that wide characters cannot wrap the line.
@@ -180,6 +190,7 @@ export function screenOn(openStream: () => NodeJS.WriteStream, env: Env, onClose
     status(text) {
       const zone = currentZone();
       if (zone) zone.status(text);
+      else if (!text) eraseStatusLine();
       else if (canRepaint(env, stream())) showStatusLine(text);
     },
     draw(codes) {
