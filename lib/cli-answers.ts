@@ -15,6 +15,7 @@ export interface Answers {
   'install-hook': HookInstallation;
   rewind: RewindAnswer;
   spend: SpendAnswer;
+  status: StatusAnswer;
   board: BoardAnswer;
   leases: LeaseList;
   engines: Account;
@@ -65,6 +66,48 @@ export interface RewindAnswer {
   restored?: { path: string; action: string; forced: boolean; duringCommand: boolean }[];
   /** The paths that were left. `kind` is a reason of a rewind, or `io` where the system refused the write. */
   skipped?: { path: string; kind: string; reason: string }[];
+}
+
+interface StatusAnswer {
+  /** Each list, the latest first, with the command that goes on with it. Absent when one task was asked for. */
+  lists?: { title: string; command: string; at: string; costUsd: number; taskCount: number }[];
+  /** Their tasks. */
+  tasks: ListedTask[];
+  /** The live runs that belong to no list. */
+  otherRuns?: { id: string; task: string; costUsd: number | null }[];
+}
+
+export interface ListedTask {
+  /** The title of its list. */
+  list: string;
+  /** Its place there, from 1. */
+  number: number;
+  /** Its text. */
+  task: string;
+  /** A `stopped` task was begun, and its list's command goes on with it. */
+  state: 'waiting' | 'running' | 'stopped' | 'finished';
+  /** That of its last run. */
+  verdict: Verdict | null;
+  /** What the tests showed, in words. */
+  proof: string | null;
+  /** Of all its runs. */
+  costUsd: number;
+  /** The commit that it started from. */
+  base: string | null;
+  /** Its branch, while that exists. */
+  branch: string | null;
+  /** The branch's commit is in HEAD. */
+  merged: boolean;
+  /** The path of a patch with its work. */
+  patch: string | null;
+  /** The id to replay. */
+  session: string | null;
+  /** The ids of its runs. */
+  runs: string[];
+  /** The command to give next. */
+  next: string | null;
+  /** With `status N`: the result of its last run. */
+  result?: object | null;
 }
 
 interface SpendAnswer extends SpendReport {
@@ -239,6 +282,24 @@ export interface BatchFields {
   collisions?: { path: string; tasks: number[] }[];
   /** With `--tasks`: the slice, its commit and the folder of its results. */
   shard?: { index: number; count: number; base: string; results: string };
+  /** In a list that was cut short: the numbers of the tasks that another command was working on. */
+  runningElsewhere?: number[];
+}
+
+/** What `--branch` adds to each task's result. */
+export interface BranchFields {
+  /** The branch with the work; `null` with no change. */
+  branch: string | null;
+  /** The branch's one commit. */
+  commit: string | null;
+  /** The commit that the task started from. */
+  base: string;
+  /** Changed files that are not in the commit: ignored, env and credential files, and those in a submodule. */
+  leftOut: string[];
+  /** It ran to its end, and the same command skips it. */
+  finished: boolean;
+  /** What all its runs have cost. */
+  totalCostUsd: number;
 }
 
 /** What `--tasks` adds to each task's result, in `tasks` and in the task's own file. */

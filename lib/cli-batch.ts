@@ -1,8 +1,8 @@
 /** Several whole runs under one command line, each on an engine of its own, with one budget and one exit code. */
 
 import type { Setup } from './agent-setup.ts';
-import type { BatchFields } from './cli-answers.ts';
 import type { Attachments } from './agent-tools.ts';
+import type { BatchFields } from './cli-answers.ts';
 import { reportBatch, spentBy, type TaskResult, withEarlierCosts } from './cli-batch-result.ts';
 import { confirmAtTerminal, type Screens, showEnding, showPlainly, streamEvents } from './cli-host.ts';
 import type { Cli } from './cli-io.ts';

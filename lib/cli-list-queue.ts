@@ -11,7 +11,7 @@ import {
 } from './cli-list.ts';
 import type { Stop } from './core-event.ts';
 import { clip, plural, quote } from './core-text.ts';
-import { holdingOf, isFading, takeLock } from './lease-lock.ts';
+import { takeLock } from './lease-lock.ts';
 import { type ListRecord, redacted, sumUsd } from './list-store.ts';
 import { REAL_CLOCK } from './model-clock.ts';
 import { processMark } from './sys-alive.ts';
@@ -91,8 +91,9 @@ export async function workThroughList(
         const taken = tryToTake(task);
         if (taken) return taken;
       }
-      if (![...elsewhere].some(({ key }) => isFading(holdingOf(store.lockOf(key))))) break;
-      cli.screen.status('waiting for a command that has gone silent');
+      if (elsewhere.size === 0) break;
+      // The exit code speaks for the whole list, and the other command may yet be killed.
+      cli.screen.status(`waiting for ${plural(elsewhere.size, 'task')} that another command holds`);
       await REAL_CLOCK.pause(LOCK_POLL_MS, cli.signal);
     }
     return undefined;

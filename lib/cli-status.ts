@@ -1,6 +1,7 @@
 /** `acuvo status`: how the tasks of every list in this folder stand, and what to do next. */
 import { openWorkspace } from './agent-setup.ts';
 import { liveRuns } from './audit-read.ts';
+import type { ListedTask } from './cli-answers.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { formatUsd } from './core-money.ts';
@@ -15,7 +16,7 @@ import type { Paths } from './workspace-path.ts';
 
 const NO_TASKS = 'No list has been run here. Start one with: acuvo --tasks FILE --branch';
 
-function asJson({ title }: ListStatus, status: TaskStatus): object {
+function asJson({ title }: ListStatus, status: TaskStatus): ListedTask {
   const { result, ...facts } = status;
   return { list: title, ...facts, verdict: result?.verdict ?? null, proof: proofOf(status) };
 }

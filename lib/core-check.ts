@@ -117,6 +117,8 @@ export type FailedKind =
   | 'final-check-failed'
   /** A changed or served page does not work in a browser, or the model saw one broken and no later look was clean. */
   | 'page-broken'
+  /** Under `--branch`: the work needs a file that cannot be committed, such as an ignored one. */
+  | 'left-out'
   /** `--refute` produced evidence. */
   | 'refuted'
   /** Another run's lease refused a write that was not made later. */

@@ -3,7 +3,7 @@ import { type Agent, type Attempt, plainAttempt } from './agent.ts';
 import type { Setup } from './agent-setup.ts';
 import { type Attachments, findSecrets, type Job, mediaContextOf } from './agent-tools.ts';
 import { keepAudit } from './audit-write.ts';
-import { FLAGS, type Flags } from './config-flags.ts';
+import type { Flags } from './config-flags.ts';
 import { needsTaskText } from './config-usage.ts';
 import { allOf, createLog, type Log, lastOf, type RunEvent, type Stop, since, stopOf } from './core-event.ts';
 import type { Outcome } from './core-outcome.ts';
@@ -15,6 +15,8 @@ import type { IssueWork } from './run-issue.ts';
 import { type EarlierRuns, earlierRuns, type Resumption, resumedSettings } from './run-resume.ts';
 import type { EngineState } from './run-state.ts';
 import { outcomeOfFailure, outcomeOfStop, stopFor } from './run-stop.ts';
+
+const ATTEMPTS_AT_ONCE = 2;
 
 export interface Dictation {
   /** A failure is a recording that could not be heard, or that the user turned down. */
@@ -83,8 +85,8 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   const loaded = await state.setup();
   if (!loaded.ok) return loaded;
   const adjusted = request.adjustSetup?.(loaded.value) ?? loaded.value;
-  const resumed = request.resume?.earlier;
-  const earlier = resumed ? ok(resumed) : await earlierRuns(state.options, adjusted.paths);
+  const given = request.resume?.earlier;
+  const earlier = given ? ok(given) : await earlierRuns(state.options, adjusted.paths);
   if (!earlier.ok) return earlier;
   const resumed = resumedSettings({ options: state.options, setup: adjusted }, earlier.value);
   if (!resumed.ok) return resumed;
@@ -140,7 +142,7 @@ async function attemptFor(options: Flags, person: Person | undefined): Promise<A
     const { planAttempt } = await import('./mode-plan.ts');
     return planAttempt(person);
   }
-  const lanes = options.concurrency ?? FLAGS.concurrency.default;
+  const lanes = options.concurrency ?? ATTEMPTS_AT_ONCE;
   if (options['until-done']) {
     const { untilDone } = await import('./mode-escalate.ts');
     return untilDone(lanes, options['max-tier'], options['best-of']);

@@ -55,6 +55,7 @@ export function answerTables() {
       fieldTable(fieldsOf('cli-answers', 'BatchResult')),
     ),
     subsection('Each task of `--tasks`', fieldTable(fieldsOf('cli-answers', 'ShardFields'))),
+    subsection('Each task under `--branch`', fieldTable(fieldsOf('cli-answers', 'BranchFields'))),
     subsection('The tool `verify` of `acuvo mcp serve`', fieldTable(fieldsOf('cli-answers', 'ServedVerdict'))),
     subsection("A hook's input", fieldTable(fieldsOf('hook-user-run', 'HookInput'))),
   ];
