@@ -23,6 +23,8 @@ const listOf = (text) => join(folder({ list: text }), 'list');
 const textIn = (root, path) => readFileSync(join(root, path), 'utf8');
 const statusIn = async (cwd) => (await acuvo(['status', '--json'], { cwd })).json.tasks;
 
+const secondTaskFinished = (cwd) => until(async () => (await statusIn(cwd))[1]?.state === 'finished');
+
 /** Starts a command, and resolves once it is waiting at `pause`. */
 async function waitingAt(pause, cwd, scripts, args, env) {
   const server = await modelByTask(scripts);
@@ -174,13 +176,13 @@ test('two commands share a list, a finished list is left alone, and --again redo
   const args = ['--tasks', listOf('ALPHA\nBETA\n'), '--branch'];
   const pause = gate();
   const first = await waitingAt(pause, cwd, { ALPHA: [pause.step] }, args);
-  const second = await withTasks(cwd, { BETA: [gaveUp] }, args);
-  assert.deepEqual([second.json.runningElsewhere, second.requests.length], [[1], 1]);
+  const second = withTasks(cwd, { BETA: [gaveUp] }, args);
+  await secondTaskFinished(cwd);
   pause.open('Done.');
-  assert.deepEqual(
-    (await first.done).json.tasks.map(({ skipped }) => skipped),
-    [undefined, true],
-  );
+  const skippedBy = async (command) => (await command).json.tasks.map(({ skipped }) => skipped);
+  assert.deepEqual(await skippedBy(first.done), [undefined, true]);
+  assert.deepEqual(await skippedBy(second), [true, undefined]);
+  assert.equal((await second).requests.length, 1);
   const idle = await withTasks(cwd, {}, args);
   assert.deepEqual([idle.code, idle.requests.length], [1, 0]);
   const again = await withTasks(cwd, { BETA: ['Done.'] }, [...args, '--again']);
@@ -192,9 +194,11 @@ test('two commands on one list have one budget', GIT, async () => {
   const args = ['--tasks', listOf('ALPHA\nBETA\n'), '--branch', '--budget', '1'];
   const pause = gate();
   const first = await waitingAt(pause, cwd, { ALPHA: [pause.step, costs(0.1)] }, args);
-  await withTasks(cwd, { BETA: [costs(0.9)] }, args);
+  const second = withTasks(cwd, { BETA: [costs(0.9)] }, args);
+  await secondTaskFinished(cwd);
   pause.open(costs(0.1, read('notes.txt')));
   const { json } = await first.done;
+  assert.equal((await second).requests.length, 1);
   assert.deepEqual([json.stoppedBecause, json.costUsd, json.budget.remainingUsd], ['budget', 0.1, 0]);
 });
 

@@ -31,7 +31,9 @@ test('a constant named like a limit is in scripts/doc-limits.md, or else in test
     names.split(' ').map((name) => `${file}.${name}`),
   );
   assert.ok(inCode.length > 200);
-  assert.deepEqual(inCode.filter((name) => !shown.includes(name)).sort(), inner.sort());
+  const unlisted = inCode.filter((name) => !shown.includes(name) && !inner.includes(name));
+  const stale = inner.filter((name) => shown.includes(name) || !inCode.includes(name));
+  assert.deepEqual({ unlisted, stale }, { unlisted: [], stale: [] });
 });
 
 test('no limit is typed into its table by hand', () => {
