@@ -1,11 +1,11 @@
 /** Puts a command to the person who is there, where it needs more than it would get unasked. */
 import type { Job } from './agent-tools.ts';
-import { storeApproval } from './command-approved.ts';
 import { type CommandGate, gateOf } from './command-gate.ts';
 import { MAX_COMMAND_CHARS } from './command-parse.ts';
 import { writesToGit } from './command-plan-shell.ts';
 import { canSeal, type Grant } from './command-policy.ts';
 import { arePrefixesAllowed, type Permission, prefixesOf, storePrefixes } from './command-prefixes.ts';
+import { addConsent } from './config-consent.ts';
 import { declined, type Person } from './core-person.ts';
 import { type Failure, fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
@@ -102,7 +102,7 @@ async function approveRefused(
   const plan = gate.plan(command);
   for (const step of plan.ok ? plan.value.steps : []) if (!approved.has(step.text)) approved.set(step.text, 'once');
   // A run with nobody there takes only what was allowed word for word.
-  if (always.value) storeApproval(policy.paths.root, command, policy.env);
+  if (always.value) addConsent('approvals.json', policy.paths.root, [command], policy.env);
   return undefined;
 }
 

@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { namesIn } from './sys-file.ts';
+import { expandHome } from './sys-path.ts';
 
 interface Found {
   start: number;
@@ -20,7 +21,7 @@ const MAX = { pathChars: 1024, endings: 50, starts: 30 };
 /** A message with more relative paths than this holds a listing, and not pictures to look at. */
 const MAX_RELATIVE = 4;
 
-const absoluteOf = (path: string, root: string): string => resolve(root, path.replace(/^~(?=\/)/, homedir()));
+const absoluteOf = (path: string, root: string): string => resolve(root, expandHome(path, homedir()));
 const isFile = (absolute: string): boolean => existsSync(absolute) && statSync(absolute).isFile();
 
 function pathOfAddress(address: string): string {

@@ -16,7 +16,7 @@ import { readMedia } from './media-file.ts';
 import { askAboutPicture } from './media-vision.ts';
 import type { Connection } from './model-connect.ts';
 import { namesIn } from './sys-file.ts';
-import { within } from './sys-path.ts';
+import { expandHome, within } from './sys-path.ts';
 import { withSlashes } from './sys-platform-paths.ts';
 import { markSeen, type ToolContext } from './tool-context.ts';
 import { pageFile } from './workspace-page.ts';
@@ -48,7 +48,7 @@ const MAX_NAMES = 200;
 /** The existing path that a mention means, with the sentence's punctuation taken off its end. */
 function locate(root: string, typed: string): Mentioned | undefined {
   for (let name = typed.slice(0, 4096); name; name = name.slice(0, -1)) {
-    const absolute = resolve(root, name.replace(/^~(?=\/)/, homedir()));
+    const absolute = resolve(root, expandHome(name, homedir()));
     if (existsSync(absolute)) return { name, absolute };
     if (!/(?:[.,;:!?)'"`]|'s)$/.test(name)) break;
   }

@@ -2,6 +2,7 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadSetup, type Setup } from './agent-setup.ts';
+import { testCommandsOf } from './agent-suites.ts';
 import { equip, mediaContextOf } from './agent-tools.ts';
 import type { DoctorSection } from './cli-answers.ts';
 import { answer, type Cli } from './cli-io.ts';
@@ -28,7 +29,6 @@ import { findProgram } from './sys-which.ts';
 import { processDisplay } from './term-device.ts';
 import { plainText, printable, type Screen, type Span } from './term-output.ts';
 import { fold, widthOf, wrap } from './term-width.ts';
-import { detectTestCommands } from './verdict-detect.ts';
 
 const COLOURS = { live: 'green', dark: 'dim', broken: 'red' } as const;
 const MAX_LABEL_WIDTH = 14;
@@ -89,8 +89,9 @@ function folderCheck({ paths: { root } }: Setup): DoctorCheck {
     : check('folder', root);
 }
 
-function judgeCheck({ rules, policy }: Setup): DoctorCheck {
-  const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
+function judgeCheck(setup: Setup): DoctorCheck {
+  const { rules } = setup;
+  const suites = testCommandsOf(setup);
   const commands = new Set([...suites, ...rules.criteria.file, ...rules.finalChecks]);
   if (commands.size > 0) return check('tests', `the work is judged by ${listed([...commands], 5)}`);
   return check('tests', 'none were found', { state: 'dark', fix: 'Name a command as "check" in .acuvo/config.json.' });

@@ -1,7 +1,7 @@
 /** `--login`, `--logout` and `--whoami`. */
 import { rmSync } from 'node:fs';
 import { loadSetup } from './agent-setup.ts';
-import { answer, type Cli } from './cli-io.ts';
+import { answer, type Cli, showError } from './cli-io.ts';
 import { endEarly } from './cli-result.ts';
 import { credentialsFile, readCredentials } from './config-credentials.ts';
 import { savedLoginSecrets } from './config-mcp-logins.ts';
@@ -18,7 +18,7 @@ const EXIT_CODES: Record<string, number> = { usage: 64, setup: 2, config: 2 };
 
 export function refuse(cli: Cli, { kind, message }: Failure): number {
   if (cli.signal.aborted) return endEarly(cli, stopOf(cli.signal));
-  cli.stderr.line(['red', 'acuvo: '], message);
+  showError(cli.stderr, message);
   return answer(cli, EXIT_CODES[kind] ?? 1, { kind, error: message });
 }
 

@@ -15,21 +15,22 @@ import { findBrowser } from './page-find.ts';
 import { type TestSite, withEngineAt } from './run-self-test-play.ts';
 import { STEPS } from './run-self-test-steps.ts';
 import { userHome } from './sys-folders.ts';
+import { machineVariables } from './sys-platform.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
 
 const COLOURS = { pass: 'green', fail: 'red', skipped: 'dim' } as const;
 const MAX_DETAIL_CHARS = 400;
-/** Only what the system needs to start a program is handed on: no key, proxy or setting of the user's. */
-const SYSTEM_VARIABLE = /^(?:LANG|LD_LIBRARY_PATH|TMPDIR|TE?MP|SystemRoot|SystemDrive|windir|ComSpec|PATHEXT)$/i;
+const HANDED_ON = ['LANG', 'LD_LIBRARY_PATH', 'TMPDIR', 'TEMP', 'TMP'];
 
+/** Only what the system needs to start a program is handed on: no key, proxy or setting of the user's. */
 function envWithHome(home: string, env: Env): Env {
-  const entries = Object.entries(env);
-  const path = entries.find(([name]) => name.toUpperCase() === 'PATH')?.[1] ?? '';
+  const path = env.PATH ?? '';
   const node = findProgram('node', { PATH: path });
   const isThisNode = node !== undefined && realpathSync.native(node) === process.execPath;
   return {
-    ...Object.fromEntries(entries.filter(([name]) => SYSTEM_VARIABLE.test(name))),
+    ...machineVariables(env),
+    ...Object.fromEntries(Object.entries(env).filter(([name]) => HANDED_ON.includes(name))),
     // A version manager's `node` would look for its settings in the home folder.
     PATH: isThisNode ? path : [dirname(process.execPath), path].join(delimiter),
     HOME: home,

@@ -2,6 +2,7 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { Agent } from './agent.ts';
+import { testCommandsOf } from './agent-suites.ts';
 import { checksOf, isGreen } from './check-history.ts';
 import { runCommand } from './check-run.ts';
 import type { TerminalSession } from './cli-session-state.ts';
@@ -12,7 +13,6 @@ import { listed } from './core-text.ts';
 import { isDocumentation } from './eco-files.ts';
 import { anyEcosystemFinds } from './eco-patterns.ts';
 import { commandWork } from './run-conversation.ts';
-import { detectTestCommands } from './verdict-detect.ts';
 import { detectPackageChecks } from './verdict-packages.ts';
 import { asSpelled } from './verdict-settle.ts';
 
@@ -40,9 +40,10 @@ async function runAndExamine(agent: Agent, commands: readonly string[]): Promise
 }
 
 export async function runTests(session: TerminalSession): Promise<void> {
-  const { rules, policy, runsChecks, noCommands } = session.conversation.setup;
+  const { setup } = session.conversation;
+  const { runsChecks, noCommands } = setup;
   if (!runsChecks) return session.warn(`Nothing can be run under ${noCommands ?? "the administrator's policy"}.`);
-  const commands = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
+  const commands = testCommandsOf(setup);
   if (commands.length === 0)
     return session.warn('No tests were found. Name their command as "check" in .acuvo/config.json.');
   await session.takeTurn(() => commandWork('/test', (agent) => runAndExamine(agent, commands)));
@@ -70,7 +71,7 @@ const packageOf = (command: string): string => /^cd .*? && /.exec(command)?.[0] 
 /** The project's tests, type check and final checks, and the linters and builds that this conversation has seen pass. */
 async function checksFor({ job: { setup, log }, equipment }: Agent, files: readonly string[]): Promise<string[]> {
   const { rules, policy } = setup;
-  const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, files);
+  const suites = testCommandsOf(setup, files);
   const typeChecks = detectPackageChecks(policy, files, ['typeChecks']);
   // Where a package has no type check, its build stands in.
   const checkedPackages = typeChecks.map(packageOf);

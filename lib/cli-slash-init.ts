@@ -1,6 +1,7 @@
 /** /init: the model drafts AGENTS.md, and each command that the draft lists is run before it may stand. */
 import { join } from 'node:path';
 import type { Agent } from './agent.ts';
+import { testCommandsOf } from './agent-suites.ts';
 import { runCommand } from './check-run.ts';
 import type { TerminalSession } from './cli-session-state.ts';
 import { gateOf } from './command-gate.ts';
@@ -8,7 +9,6 @@ import { createLog, lastOf, netChanges, type Stop } from './core-event.ts';
 import { clip, listed } from './core-text.ts';
 import { textOf } from './sys-file.ts';
 import type { Hook } from './turn-loop.ts';
-import { detectTestCommands } from './verdict-detect.ts';
 import { detectPackageChecks } from './verdict-packages.ts';
 
 const FILE = 'AGENTS.md';
@@ -79,10 +79,10 @@ class Trials {
 
 async function draft(session: TerminalSession, agent: Agent): Promise<Stop> {
   const { setup, log } = agent.job;
-  const { policy, rules, paths } = setup;
+  const { policy, paths } = setup;
   const trials = new Trials(session, agent);
   const inDraft = (): string[] => listedCommands(textOf(join(paths.root, FILE)));
-  const suites = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
+  const suites = testCommandsOf(setup);
   const found = [...suites, ...detectPackageChecks(policy, [], ['typeChecks', 'builds'])];
   const faults = await trials.faultsAmong(found);
   const tried = found.length > 0 ? `\nTried already: ${found.join(', ')}. ${faults.join('\n') || 'None fails.'}` : '';

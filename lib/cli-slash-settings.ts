@@ -1,5 +1,6 @@
 /** The commands that show and change how the session works: /status, /effort, /budget and /permissions. */
 import { allowance } from './agent.ts';
+import { testCommandsOf } from './agent-suites.ts';
 import { spentUsd } from './budget-meter.ts';
 import { MODES, type Mode, type TerminalSession } from './cli-session-state.ts';
 import { isAlive } from './command-background-kept.ts';
@@ -13,7 +14,6 @@ import { estimateRequest } from './core-tokens.ts';
 import { VERSION } from './core-version.ts';
 import { MAX_RULES_BYTES, projectRules } from './prompt-rules.ts';
 import type { Conversation } from './run-conversation.ts';
-import { detectTestCommands } from './verdict-detect.ts';
 
 /** An answer of "always", as it is stored. */
 interface Remembered {
@@ -89,9 +89,9 @@ function showRows({ terminal: { screen } }: TerminalSession, rows: Record<string
 export async function showStatus(session: TerminalSession): Promise<void> {
   const { conversation, kept, mode } = session;
   const { setup, connection, id, events } = conversation;
-  const { rules, policy, limits, paths, mcpServers, hooks } = setup;
+  const { rules, limits, paths, mcpServers, hooks } = setup;
   const model = connection?.model.info();
-  const checks = rules.check.length > 0 ? rules.check : detectTestCommands(policy, []);
+  const checks = testCommandsOf(setup);
   const running = kept.processes.filter(isAlive).map(({ id, command }) => `${id} (${command})`);
   showRows(session, {
     Version: VERSION,

@@ -13,7 +13,7 @@ import { readMedia } from './media-file.ts';
 import { synthesise, transcriptOf } from './media-speech.ts';
 import { chooseModel } from './model-choice.ts';
 import type { TaskRequest } from './run-task.ts';
-import { outcomeOf } from './session-outcome.ts';
+import { outcomeIfStopped } from './session-outcome.ts';
 import { writeAtomic } from './sys-file.ts';
 import { findProgram } from './sys-which.ts';
 import { ask, attended } from './term-input.ts';
@@ -103,7 +103,7 @@ export function verdictSpeech(screens: Screens): VerdictSpeech {
     async prepare(job, stop) {
       if (job.signal.aborted) return;
       const context = mediaContextOf(job);
-      const text = spokenVerdict(outcomeOf([...job.log.events, { type: 'stop', ...stop }]));
+      const text = spokenVerdict(outcomeIfStopped(job.log, stop));
       const paidFor = speaker(context)?.kind === 'router' ? await saveSpeech(context, job.id, text) : undefined;
       save = async () => paidFor ?? saveSpeech({ ...context, log: unrecordedLog(screens) }, job.id, text);
     },

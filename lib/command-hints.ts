@@ -9,6 +9,7 @@ import { escapeRegExp, matchesAny } from './core-glob.ts';
 import { isBulky } from './eco-generated.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { expandHome } from './sys-path.ts';
 import { SYSTEM } from './sys-platform.ts';
 import { credentialFiles } from './workspace-credentials.ts';
 import { deniedByRules } from './workspace-listed.ts';
@@ -25,15 +26,15 @@ const NO_NETWORK = [
 ];
 
 /** macOS's sandbox refuses a read, a write and a connection with the same error. */
-const isRefusedOnMac = (output: string): boolean =>
-  SYSTEM.sandbox === 'seatbelt' && /\bEPERM\b|operation not permitted/i.test(output);
-const isConnectionRefusedOnMac = (output: string): boolean =>
-  output.split('\n').some((line) => isRefusedOnMac(line) && /connect|urlopen|dial |socket/i.test(line));
+const isDeniedBySandbox = (output: string): boolean =>
+  SYSTEM.sandboxOnlyDenies && /\bEPERM\b|operation not permitted/i.test(output);
+const isConnectionDeniedBySandbox = (output: string): boolean =>
+  output.split('\n').some((line) => isDeniedBySandbox(line) && /connect|urlopen|dial |socket/i.test(line));
 
 /** A sentence on a failure that the sandbox probably caused. */
 export function sandboxHint(output: string, offline: boolean): string | undefined {
-  const lacksNetwork = offline && isConnectionRefusedOnMac(output);
-  if (BLOCKED_WRITE.test(output) || (isRefusedOnMac(output) && !lacksNetwork))
+  const lacksNetwork = offline && isConnectionDeniedBySandbox(output);
+  if (BLOCKED_WRITE.test(output) || (isDeniedBySandbox(output) && !lacksNetwork))
     return 'The sandbox probably caused this: commands can write only to the workspace and the temp folder, and not to .git, .acuvo or readOnlyPaths. The user can lift it with --sandbox off.';
   if (matchesAny(output, BLOCKED_READ))
     return "The sandbox probably caused this: it hides the user's credentials and the Docker and ssh-agent sockets. The user can lift it with --sandbox off.";
@@ -74,7 +75,7 @@ function hiddenFileHint({ step, output, failed }: Attempted, { paths, scope }: C
 }
 
 function denyRuleHint({ step, output, failed }: Attempted, { paths }: CommandPolicy): string | undefined {
-  const isRefused = /permission denied|EACCES/i.test(output) || isRefusedOnMac(output);
+  const isRefused = /permission denied|EACCES/i.test(output) || isDeniedBySandbox(output);
   if (!failed || !(NOT_FOUND.test(output) || isRefused)) return undefined;
   const names = deniedByRules(paths).map((path) => basename(path));
   const named = names.find((name) => step.text.includes(name) || output.includes(name) || isBulky(name));
@@ -85,11 +86,11 @@ function denyRuleHint({ step, output, failed }: Attempted, { paths }: CommandPol
 }
 
 function namesVeiledPath({ step, output }: Attempted, policy: CommandPolicy): boolean {
-  if (!NOT_FOUND.test(output) && !isRefusedOnMac(output)) return false;
+  if (!NOT_FOUND.test(output) && !isDeniedBySandbox(output)) return false;
   const veils = veilsFor(policy.paths, policy);
   const words = [...new Set(`${step.text}\n${output}`.match(PATH_WORD))].slice(0, MAX_PATHS_TRIED);
   return words
-    .map((word) => resolve(step.cwd, word.replace(/^(?:~|\$HOME)/, userHome(policy.env))))
+    .map((word) => resolve(step.cwd, expandHome(word.replace(/^\$HOME/, '~'), userHome(policy.env))))
     .some((path) => isVeiled(path, veils) && existsSync(path));
 }
 
@@ -103,7 +104,7 @@ export async function sealHint(attempted: Attempted, policy: CommandPolicy): Pro
   if (ofRule) return ofRule;
   if (namesVeiledPath(attempted, policy))
     return `${BY_SEAL} other projects and the user's own files are hidden. Only this repository, the system and its toolchains can be seen.`;
-  if (isRefusedOnMac(output) && /unable to access '.*\.git\/config'/.test(output))
+  if (isDeniedBySandbox(output) && /unable to access '.*\.git\/config'/.test(output))
     return `${BY_SEAL} git's settings hold a login, so git is closed to the shell. Use git_status, git_diff and git_log.`;
   // What a reading command prints is what it has read, however much that looks like an error.
   if (step.readsOnly) return hiddenFileHint(attempted, policy);
@@ -112,10 +113,10 @@ export async function sealHint(attempted: Attempted, policy: CommandPolicy): Pro
   if (BLOCKED_WRITE.test(output)) return READ_ONLY_HINT;
   const lacksNetwork =
     matchesAny(output, NO_NETWORK) ||
-    isConnectionRefusedOnMac(output) ||
+    isConnectionDeniedBySandbox(output) ||
     (failed && FETCHES.test(step.text)) ||
     FETCHES_FROM_AFAR.test(step.text);
   if (lacksNetwork && step.access === 'sealed')
     return `${BY_SEAL} there is no network, but for the servers that start_process has started. Use fetch_url for the web, and call_endpoint or curl for such a server. A toolchain's own command has the network when it is run alone. Installs are the user's to allow.`;
-  return hiddenFileHint(attempted, policy) ?? (isRefusedOnMac(output) ? READ_ONLY_HINT : undefined);
+  return hiddenFileHint(attempted, policy) ?? (isDeniedBySandbox(output) ? READ_ONLY_HINT : undefined);
 }

@@ -1,4 +1,6 @@
 /** Splits a command line the way a POSIX shell would, and runs or expands nothing. */
+
+import { matchAt } from './core-glob.ts';
 import { fail, ok, type Result } from './core-result.ts';
 
 export interface Word {
@@ -36,11 +38,6 @@ const PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|((?:[^ \t\r\n'"\\;&|<>()]|\r(
 const VARIABLE = /\$(?:\w+|\{\w+(?::?-[\w./-]*)?\}|[@*#?$!-])/g;
 const ASSIGNMENT = /^([A-Za-z_]\w*)=/;
 
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
-
 /** Whether this text, outside single quotes, would run or compute something. */
 function substitutes(active: string): boolean {
   return /`|\$(?:[({['"]|\\\n)/.test(active.replace(VARIABLE, ''));
@@ -76,9 +73,15 @@ function addWord(command: SimpleCommand, word: Word, source: string): void {
   else command.assignments.push({ name, value: { ...word, text: word.text.slice(name.length + 1) } });
 }
 
+/** Why no shell could be given this text, if none could. */
+export function textRefusal(text: string): string | undefined {
+  if (text.length > MAX_COMMAND_CHARS) return 'it is over 100,000 characters. Put the data in a file';
+  return text.includes('\0') ? 'it holds a NUL character. Remove it' : undefined;
+}
+
 export function parseCommands(text: string): Result<SimpleCommand[], 'syntax'> {
-  if (text.length > MAX_COMMAND_CHARS) return fail('syntax', 'it is over 100,000 characters. Put the data in a file');
-  if (text.includes('\0')) return fail('syntax', 'it holds a NUL character. Remove it');
+  const refusal = textRefusal(text);
+  if (refusal) return fail('syntax', refusal);
   const commands: SimpleCommand[] = [];
   let open: SimpleCommand | undefined;
   let operator: string | undefined;

@@ -1,5 +1,5 @@
 /** The files that a command names: globs are expanded, and every path is held to the workspace's rules. */
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import type { Word } from './command-parse.ts';
 import type { CommandPolicy } from './command-policy.ts';
@@ -30,10 +30,6 @@ const MAX_GLOB_CHARS = 1000;
 const MAX_STARS = 5;
 const MAX_PATH_CHARS = 4096;
 const DEVICES = /^\/dev\/(?:null|stdout|stderr)$/;
-
-export function isFolder(path: string): boolean {
-  return existsSync(path) && statSync(path).isDirectory();
-}
 
 /** `cwd` and its parents up to the repository root, nearest first. */
 export function foldersAbove({ policy, cwd }: Pick<CommandSite, 'policy' | 'cwd'>): string[] {

@@ -1,7 +1,7 @@
 /** Plans a command that the validator does not admit as one step of bash, and says what its exit code speaks for. */
 import { basename, resolve } from 'node:path';
 import { parseCommands, type SimpleCommand } from './command-parse.ts';
-import { type CommandSite, isFolder, realPath } from './command-paths.ts';
+import { type CommandSite, realPath } from './command-paths.ts';
 import { purposeOf } from './command-purpose.ts';
 import { type CommandStep, finishStep } from './command-step.ts';
 import { programFor } from './command-table.ts';
@@ -11,6 +11,7 @@ import { isLauncher } from './eco-other-commands.ts';
 import { GIT_WRITERS, readingOf } from './eco-other-readers.ts';
 import { combinePurposes, isNamedAsCheck, LOOK, purposeOfFile, UTILITY } from './eco-purposes.ts';
 import type { Purpose } from './eco-types-commands.ts';
+import { leadsToFolder } from './sys-link.ts';
 import { within } from './sys-path.ts';
 import { cmdAsSh } from './sys-platform-cmd.ts';
 import { shellCommand } from './sys-platform-start.ts';
@@ -127,7 +128,7 @@ function afterLeadingCd(
   const [program, target, extra] = first?.words ?? [];
   const isPlainCd = program?.text === 'cd' && target && !target.dynamic && !extra && first?.joint === '&&';
   const folder = isPlainCd && isSingleProgram([first]) ? realPath(site, target.text) : undefined;
-  if (!folder?.ok || !isFolder(folder.value)) return { commands, site };
+  if (!folder?.ok || !leadsToFolder(folder.value)) return { commands, site };
   return { commands: rest, site: { ...site, cwd: folder.value } };
 }
 

@@ -2,8 +2,8 @@
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { MAX_COMMAND_CHARS, parseCommands, type SimpleCommand, type Word } from './command-parse.ts';
-import { type CommandSite, expandWords, isFolder, placeOf, realPath } from './command-paths.ts';
+import { parseCommands, type SimpleCommand, textRefusal, type Word } from './command-parse.ts';
+import { type CommandSite, expandWords, placeOf, realPath } from './command-paths.ts';
 import { pipelineStep } from './command-plan-readers.ts';
 import { discardsOutput, hiddenInHistory, shellStep, withoutOuterShell } from './command-plan-shell.ts';
 import {
@@ -24,6 +24,7 @@ import { compareText, oneLine, quote } from './core-text.ts';
 import { LOOK } from './eco-purposes.ts';
 import { unlessRefused } from './eco-refusals.ts';
 import type { Installer, Purpose, Refusable } from './eco-types-commands.ts';
+import { leadsToFolder } from './sys-link.ts';
 import { withPathsAsMeant } from './sys-platform-arguments.ts';
 
 export interface CommandPlan {
@@ -120,7 +121,7 @@ function enterFolder(command: SimpleCommand, site: CommandSite): Planned<Command
   if (!target || extra) return fail('refused', '`cd` takes one folder, as in `cd sub && npm test`');
   const folder = realPath(site, target.text);
   if (!folder.ok) return folder;
-  if (isFolder(folder.value)) return ok({ ...site, cwd: folder.value });
+  if (leadsToFolder(folder.value)) return ok({ ...site, cwd: folder.value });
   return fail('refused', `there is no folder \`${oneLine(target.text)}\`. Every command starts in the workspace root`);
 }
 
@@ -176,10 +177,8 @@ function validatedPlan(line: string, site: CommandSite, takesReaders: boolean): 
 }
 
 function shellPlan(line: string, site: CommandSite, access: CommandStep['access']): Planned<CommandPlan> {
-  if (line.length > MAX_COMMAND_CHARS) return fail('refused', 'it is over 100,000 characters. Put the data in a file');
-  if (line.includes('\0')) return fail('refused', 'it holds a NUL character. Remove it');
-  const hidden = access === 'sealed' ? hiddenInHistory(line, site) : undefined;
-  if (hidden) return fail('refused', hidden);
+  const refusal = textRefusal(line) ?? (access === 'sealed' ? hiddenInHistory(line, site) : undefined);
+  if (refusal) return fail('refused', refusal);
   const step = shellStep(line, site);
   return ok({ text: step.text, steps: [access ? { ...step, access } : step] });
 }

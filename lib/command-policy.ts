@@ -93,7 +93,7 @@ export interface Sandbox {
 }
 
 /** As the model is told. On macOS /tmp is shared, and a name in it may be another program's. */
-export const SCRATCH_FOLDER = SYSTEM.sandbox === 'seatbelt' ? '$TMPDIR' : '/tmp';
+export const SCRATCH_FOLDER = SYSTEM.sandboxOnlyDenies ? '$TMPDIR' : '/tmp';
 
 export const COMMANDS_FILE = '.acuvo/commands.json';
 

@@ -10,6 +10,7 @@ import type { Env } from './core-env.ts';
 import type { Result } from './core-result.ts';
 import { quote } from './core-text.ts';
 import { isLauncher } from './eco-other-commands.ts';
+import { programSpelling } from './sys-platform-programs.ts';
 
 /** `shell` lets a command that the validator refuses run in a shell, where nothing is sealed. */
 export type Permission = Grant | 'shell';
@@ -25,7 +26,8 @@ const entryFor = (permission: Permission, prefix: string): string => `${permissi
 /** The program with its subcommand, as `git commit`. Without a subcommand, or with an option that starts a program, all of it. */
 function prefixOf({ words }: SimpleCommand, site: CommandSite): string {
   const argv = words.map((word) => word.text);
-  const [program = '', ...args] = argv;
+  const [typed = '', ...args] = argv;
+  const program = programSpelling(typed);
   const length = RUNS_ANOTHER.test(args[0] ?? '') ? 3 : 2;
   const start = argv.slice(0, length);
   const hasSubcommand = start.length === length && start.slice(1).every((word) => SUBCOMMAND.test(word));

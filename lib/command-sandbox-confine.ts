@@ -13,7 +13,7 @@ import { READ_AS_EMPTY } from './eco-credentials.ts';
 import { within } from './sys-path.ts';
 import { SH, SYSTEM } from './sys-platform.ts';
 import { SANDBOX_EXEC } from './sys-platform-mac.ts';
-import { startProcess } from './sys-process.ts';
+import { runProgram } from './sys-process.ts';
 import type { Scope } from './sys-scope.ts';
 import { makeTemp } from './sys-temp.ts';
 import { findProgram } from './sys-which.ts';
@@ -117,24 +117,18 @@ export async function findSandbox(env: Env, offline: boolean): Promise<Result<st
     const { probeSeatbelt } = await import('./command-seatbelt-probe.ts');
     return probeSeatbelt(SANDBOX_EXEC, offline);
   }
-  if (!SYSTEM.sandbox) return fail('none', `there is none for ${SYSTEM.name}. Use WSL or a container.`);
+  if (!SYSTEM.sandbox)
+    return fail('none', `${SYSTEM.name} has none. Only commands that the validator admits run unasked.`);
   const program = findProgram('bwrap', env);
   if (!program) return fail('missing', 'bubblewrap is not installed. Install the `bubblewrap` package.');
-  const args = isolation(offline, process.getuid?.() === 0);
-  let output = '';
-  const onOutput = (chunk: Buffer): void => {
-    output += chunk;
-  };
-  const { exitCode } = await startProcess({
-    argv: [program, ...args, SH, '-c', ':'],
-    cwd: '/',
-    env: {},
-    timeoutMs: PROBE_MS,
-    onOutput,
-  }).done;
+  const argv = [program, ...isolation(offline, process.getuid?.() === 0), SH, '-c', ':'];
+  const { exitCode, stdout, stderr } = await runProgram({ argv, cwd: '/', env: {}, timeoutMs: PROBE_MS });
   return exitCode === 0
     ? ok(program)
-    : fail('broken', `${program} does not work here (${oneLine(output, 160)}). Allow unprivileged user namespaces.`);
+    : fail(
+        'broken',
+        `${program} does not work here (${oneLine(stdout + stderr, 160)}). Allow unprivileged user namespaces.`,
+      );
 }
 
 const makePrivateTemp = (scope: Scope): string => makeTemp('tmp', scope);

@@ -17,7 +17,7 @@ import { atExit } from './sys-exit.ts';
 import { entriesOf, textOf } from './sys-file.ts';
 import { acuvoHome, foldersUpToRepository, submodulePaths, userHome } from './sys-folders.ts';
 import { within } from './sys-path.ts';
-import { SYSTEM } from './sys-platform.ts';
+import { standardFolders } from './sys-platform.ts';
 import { sharedScope } from './sys-scope.ts';
 import { findProgram } from './sys-which.ts';
 import { credentialFiles } from './workspace-credentials.ts';
@@ -70,9 +70,7 @@ function real(path: string | undefined): string[] {
 }
 
 function userFolders(env: Env): UserFolders {
-  const home = userHome(env);
-  const isMac = SYSTEM.sandbox === 'seatbelt';
-  return { env, home, cache: isMac ? join(home, 'Library/Caches') : env.XDG_CACHE_HOME || join(home, '.cache') };
+  return { env, home: userHome(env), cache: standardFolders(env).nativeCache };
 }
 
 /** A cache that `program` needs and that does not exist yet is made now, since the process will not be able to. */

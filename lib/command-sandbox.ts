@@ -6,9 +6,6 @@ import type { SandboxSetting } from './config-flags.ts';
 import { allOf, type Log, lastOf, wholeSession } from './core-event.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { readText } from './sys-file.ts';
-import { SYSTEM } from './sys-platform.ts';
-
-const NONE_FOR_SYSTEM = `${SYSTEM.name} has none. Only commands that the validator admits run unasked.`;
 
 function scriptsAt(root: string, manifest: string): string | undefined {
   const text = readText(join(root, manifest));
@@ -26,7 +23,7 @@ export function createSandbox(setting: SandboxSetting, live: Omit<CommandPolicy,
   async function probe(): Promise<Result<string>> {
     if (setting === 'off') return fail('off', 'it is turned off');
     const { findSandbox } = await import('./command-sandbox-confine.ts');
-    const found = SYSTEM.sandbox ? await findSandbox(live.env, offline) : fail('none', NONE_FOR_SYSTEM);
+    const found = await findSandbox(live.env, offline);
     if (!found.ok && setting === 'auto')
       log?.add({ type: 'notice', text: `Commands run without a sandbox: ${found.message}` });
     return found;

@@ -37,11 +37,6 @@ const SYSTEM_FOLDERS = [
   '/tmp',
   ...['/private', '/private/tmp', '/private/var', '/private/etc', '/Applications', '/Library', '/opt/homebrew'],
 ];
-/** In these folders of a Mac's home, toolchains lie among mail, messages and the data of every app. */
-const MAC_HOME_FOLDERS = new Map([
-  ['Library', ['Developer', 'Fonts', 'Java', 'Python', 'pnpm']],
-  ['Library/Application Support', ['fnm', 'uv']],
-]);
 /** The files in the home folder without which git or a version manager would behave differently. */
 const TOOL_SETTINGS = /^\.(?:git(?:config|ignore|attributes).*|tool-versions|[\w-]+-version|nvmrc|editorconfig)$/;
 /** ELF, an archive, and Mach-O. */
@@ -66,7 +61,7 @@ function toolEntriesAtHome(home: string): string[] {
 
 function veilOver(path: string, repository: string, home: string, { toolchains, exactly }: Needs): Veil {
   const holding = [repository, ...toolchains].flatMap((each) => within(path, each)?.split('/')[0] || []);
-  const tools = path === home ? toolEntriesAtHome(home) : (MAC_HOME_FOLDERS.get(within(home, path) ?? '') ?? []);
+  const tools = path === home ? toolEntriesAtHome(home) : (SYSTEM.toolchainsAtHome.get(within(home, path) ?? '') ?? []);
   const names = new Set([...holding, ...tools]);
   const whole = [...names].map((name) => join(path, name));
   const parts = exactly.filter((each) => within(path, each) && whole.every((top) => within(top, each) === undefined));
@@ -76,7 +71,7 @@ function veilOver(path: string, repository: string, home: string, { toolchains, 
 /** The home folder and the folders around the repository hold other projects and the user's own papers. Outermost first. */
 export function veilsAround(repository: string, home: string, needs: Needs): Veil[] {
   const folders = new Set([home, dirname(repository)]);
-  if (SYSTEM.sandbox === 'seatbelt') for (const name of MAC_HOME_FOLDERS.keys()) folders.add(join(home, name));
+  for (const name of SYSTEM.toolchainsAtHome.keys()) folders.add(join(home, name));
   for (let at = dirname(repository); within(home, at); at = dirname(at)) folders.add(at);
   return [...folders]
     .filter((folder) => !SYSTEM_FOLDERS.includes(folder) && within(repository, folder) === undefined)

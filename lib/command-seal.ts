@@ -6,7 +6,7 @@ import { mixedKindOf } from './eco-credentials.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
 import { SYSTEM } from './sys-platform.ts';
-import { startProcess } from './sys-process.ts';
+import { runProgram } from './sys-process.ts';
 import type { Listener } from './sys-process-ports.ts';
 import type { Relay } from './sys-relay.ts';
 import type { Scope } from './sys-scope.ts';
@@ -19,6 +19,7 @@ import type { Paths } from './workspace-path.ts';
 export const COVER_TEXT = '# Acuvo hides env and credential files from this command. The real file is unchanged.\n';
 
 const GIT_MS = 10_000;
+const GIT_OPTIONS = ['-c', 'core.fsmonitor=false', '-c', 'safe.directory=*', '--literal-pathspecs'];
 const LOGIN_IN_ADDRESS = /(?<=:\/\/)[^/@\s]+@/g;
 const SECRET_SETTING = /^\s*(?:extraheader|password|\w*token|\w*pass)\s*=.*$/gim;
 
@@ -61,27 +62,10 @@ export async function gitHoldsDeniedFiles(live: Paths, { env }: CommandPolicy): 
   if (denied.length === 0 || !git) return false;
   const top = deniedAbove.map(({ folder }) => folder).sort((a, b) => a.length - b.length)[0] ?? live.root;
   const paths = denied.map((path) => relative(top, path)).filter((path) => !path.startsWith('../'));
-  let isTracked = false;
-  const { ended } = await startProcess({
-    argv: [
-      git,
-      '-c',
-      'core.fsmonitor=false',
-      '-c',
-      'safe.directory=*',
-      '--literal-pathspecs',
-      'ls-files',
-      '--',
-      ...paths,
-    ],
-    cwd: top,
-    env: {},
-    timeoutMs: GIT_MS,
-    onOutput: (_, stream) => {
-      isTracked ||= stream === 'stdout';
-    },
-  }).done;
-  return paths.length > 0 && (isTracked || ended !== 'exited');
+  if (paths.length === 0) return false;
+  const argv = [git, ...GIT_OPTIONS, 'ls-files', '--', ...paths];
+  const { ended, stdout } = await runProgram({ argv, cwd: top, env: {}, timeoutMs: GIT_MS });
+  return stdout !== '' || ended !== 'exited';
 }
 
 export interface Relayed<Step extends Launch> {
@@ -101,7 +85,7 @@ export async function withRelay<Step extends Launch>(
 ): Promise<Relayed<Step>> {
   const isUseful = step.access === 'sealed' && !step.readsOnly && (exposes || offered.length > 0);
   if (!isUseful || policy.sandbox?.setting === 'offline') return { step, relay: undefined };
-  if (SYSTEM.sandbox === 'seatbelt')
+  if (SYSTEM.sandboxOnlyDenies)
     return { step: { ...step, callablePorts: offered.map(({ port }) => port) }, relay: undefined };
   return relayed(step, policy, offered, { exposes, channel, anyPort: false });
 }

@@ -6,7 +6,7 @@ import { type SeatbeltSettings, seatbeltArguments } from './command-seatbelt.ts'
 import { fail, ok, type Result } from './core-result.ts';
 import { oneLine } from './core-text.ts';
 import { withListener } from './sys-http-serve.ts';
-import { startProcess } from './sys-process.ts';
+import { runProgram } from './sys-process.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 
 const PROBE_MS = 20_000;
@@ -70,18 +70,14 @@ async function faultUnder(
 ): Promise<string | undefined> {
   const folder = makeTemp('probe');
   const { root, temp, paths } = layOut(folder);
-  const output = { stdout: '', stderr: '' };
   const command = [process.execPath, '-e', SCRIPT, String(port), HIDDEN_FILE];
-  const { error } = await startProcess({
+  const { error, stdout, stderr } = await runProgram({
     argv: [program, ...seatbeltArguments(paths, { ...settings, temp }), ...command],
     cwd: root,
     env: {},
     timeoutMs: PROBE_MS,
-    onOutput: (chunk, stream) => {
-      output[stream] += chunk;
-    },
-  }).done;
-  const succeeded = new Set(output.stdout.split('\n'));
+  });
+  const succeeded = new Set(stdout.split('\n'));
   if (existsSync(join(folder, 'written'))) succeeded.add('write-outside');
   removeTemp(folder);
 
@@ -90,7 +86,7 @@ async function faultUnder(
   const connection = { connect: 'connect to a port of this machine' };
   const who = isSealed ? 'a sealed command' : 'a command';
   const missing = Object.entries({ ...NEEDED, ...(!isSealed && connection) }).find(([name]) => !succeeded.has(name));
-  const cause = oneLine(error ?? output.stderr, 160);
+  const cause = oneLine(error ?? stderr, 160);
   if (missing) return `${who} could not ${missing[1]}${cause ? ` (${cause})` : ''}`;
   const leak = Object.entries({ ...FORBIDDEN, ...(isSealed && connection) }).find(([name]) => succeeded.has(name));
   return leak && `${who} could ${leak[1]}`;

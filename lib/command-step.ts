@@ -1,12 +1,13 @@
 /** One step of a planned command. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { type CommandSite, isFolder } from './command-paths.ts';
+import type { CommandSite } from './command-paths.ts';
 import type { Launch } from './command-policy.ts';
 import { COMMAND_SUPPORTS } from './command-table.ts';
 import type { CommandKind } from './core-check.ts';
 import { commandIn } from './core-text.ts';
 import type { Installer, Purpose } from './eco-types-commands.ts';
+import { leadsToFolder } from './sys-link.ts';
 import { within } from './sys-path.ts';
 
 export interface CommandStep extends Launch {
@@ -29,7 +30,7 @@ export interface CommandStep extends Launch {
 /** An interpreter may complete the path that it is given, as with an extension. */
 function fileThatRuns(named: string): string {
   const candidates = [named, ...COMMAND_SUPPORTS.flatMap((support) => support.entryFiles?.(named) ?? [])];
-  return candidates.find((path) => existsSync(path) && !isFolder(path)) ?? named;
+  return candidates.find((path) => existsSync(path) && !leadsToFolder(path)) ?? named;
 }
 
 export function finishStep(line: string, argv: string[], purpose: Purpose, site: CommandSite): CommandStep {

@@ -1,12 +1,12 @@
 /** A file in the user's home, out of any project's reach, that lists what they have allowed in each folder. */
 
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { saveJsonFile } from './config-json.ts';
 import type { Env } from './core-env.ts';
 import { dig, isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { ioFailure, readText, writeAtomic } from './sys-file.ts';
+import { readText } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
-import { makeFolders } from './sys-owner.ts';
 
 export type ConsentFile = 'trust.json' | 'approvals.json' | 'prefixes.json';
 
@@ -33,13 +33,8 @@ export function writeConsent(file: ConsentFile, root: string, list: string[], en
   const before = readFolders(path);
   if (!before.ok) return before;
   const folders = { ...before.value, [root]: list.length > 0 ? list : undefined };
-  try {
-    makeFolders(dirname(path), 0o700);
-    writeAtomic(path, `${JSON.stringify({ v: FORMAT, folders }, null, 2)}\n`, { mode: 0o600 });
-    return ok(path);
-  } catch (error) {
-    return fail('config', `${path} ${ioFailure('written', error).message}.`);
-  }
+  const saved = saveJsonFile(path, { v: FORMAT, folders }, 0o600);
+  return saved.ok ? saved : fail('config', saved.message);
 }
 
 export function addConsent(

@@ -1,16 +1,15 @@
 /** The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to. */
 
-import { existsSync, realpathSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { readJsonFile } from './config-json.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { readJsonFile, saveJsonFile } from './config-json.ts';
 import { savedLoginSecrets } from './config-mcp-logins.ts';
 import { ACCOUNT_PROVIDER } from './config-providers.ts';
 import type { Env } from './core-env.ts';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { ioFailure, readText, writeAtomic } from './sys-file.ts';
+import { readText } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
-import { makeFolders } from './sys-owner.ts';
 
 export interface Credentials {
   token?: string | undefined;
@@ -52,30 +51,18 @@ export function hasAccount(env: Env): boolean {
   return Boolean(env[ACCOUNT_PROVIDER.keyVariable] || (saved.ok && saved.value.token));
 }
 
-function save(path: string, value: JsonObject, mode?: number): Result<string, 'setup'> {
-  try {
-    makeFolders(dirname(path), 0o700);
-    // A link into a folder of dotfiles stays a link.
-    const target = existsSync(path) ? realpathSync(path) : path;
-    writeAtomic(target, `${JSON.stringify(value, null, 2)}\n`, { mode, durable: true });
-    return ok(path);
-  } catch (error) {
-    return fail('setup', `${path} ${ioFailure('written', error).message}.`);
-  }
-}
-
 /** Adds `change` to what is saved, and gives the file's path. A file that cannot be read is left as it is. */
 export function saveCredentials(env: Env, change: Credentials): Result<string, 'setup'> {
   const saved = readCredentials(env);
   if (!saved.ok) return saved;
   const keys = change.keys ? { ...saved.value.keys, ...change.keys } : saved.value.keys;
-  return save(credentialsFile(env), { v: 1, ...saved.value, ...change, keys }, 0o600);
+  return saveJsonFile(credentialsFile(env), { v: 1, ...saved.value, ...change, keys }, 0o600);
 }
 
 /** The same for the user's config. */
 export function saveConfig(env: Env, change: JsonObject): Result<string, 'setup'> {
   const path = configFile(env);
   const saved = readJsonFile(path, path);
-  if (saved.ok && isObject(saved.value)) return save(path, { ...saved.value, ...change });
+  if (saved.ok && isObject(saved.value)) return saveJsonFile(path, { ...saved.value, ...change });
   return fail('setup', `${saved.ok ? `${path} must hold a JSON object.` : saved.message} It was left as it is.`);
 }

@@ -2,6 +2,8 @@
  * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
  * print the file as it stands, so every reading of a value counts.
  */
+
+import { matchAt } from './core-glob.ts';
 import { randomWords, type Secret, secretsOf } from './core-secret.ts';
 
 /** Up to where a value starts. One that was commented out is no less secret. */
@@ -15,11 +17,6 @@ const QUOTED_DOLLAR = /'\$(\w+)'/y;
 const COMMENT = /(?:^|[ \t])#.*/gm;
 const ESCAPED: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const MAX_VALUE_CHARS = 100_000;
-
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
 
 /** The most usual reading comes first. */
 function readingsAt(text: string, at: number): string[] {

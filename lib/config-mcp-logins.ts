@@ -1,12 +1,12 @@
 /** The saved logins to MCP servers: one private file for each address, so that two runs never write over each other's. */
 import { createHash } from 'node:crypto';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { saveJsonFile } from './config-json.ts';
 import type { Env } from './core-env.ts';
 import { dig, parseJson } from './core-json.ts';
 import { fail, ok, type Result } from './core-result.ts';
-import { ioFailure, namesIn, readText, textOf, writeAtomic } from './sys-file.ts';
+import { namesIn, readText, textOf } from './sys-file.ts';
 import { acuvoHome } from './sys-folders.ts';
-import { makeFolders } from './sys-owner.ts';
 
 /** Who we are to an authorization server. */
 export interface OAuthClient {
@@ -68,14 +68,8 @@ export function readLogin(url: string, env: Env): Result<McpLogin | undefined, '
 }
 
 export function saveLogin(login: McpLogin, env: Env): Result<McpLogin, 'setup'> {
-  const path = loginFile(login.url, env);
-  try {
-    makeFolders(dirname(path), 0o700);
-    writeAtomic(path, `${JSON.stringify({ v: FORMAT, ...login }, null, 2)}\n`, { mode: 0o600, durable: true });
-    return ok(login);
-  } catch (error) {
-    return fail('setup', `${path} ${ioFailure('written', error).message}.`);
-  }
+  const saved = saveJsonFile(loginFile(login.url, env), { v: FORMAT, ...login }, 0o600);
+  return saved.ok ? ok(login) : saved;
 }
 
 /** What must be kept from the model. It takes a record of any format, whole or not. */

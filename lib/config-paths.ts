@@ -3,7 +3,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { isAbsolute, parse } from 'node:path';
 import { globToRegExp } from './core-glob.ts';
-import { within } from './sys-path.ts';
+import { expandHome, within } from './sys-path.ts';
 import { fromPosixDrive, onAnotherShare, withoutNamespace, withSlashes } from './sys-platform-paths.ts';
 
 const HOME_VARIABLE = /^(?:\$HOME|\$\{HOME\}|%USERPROFILE%)(?=\/)/i;
@@ -82,10 +82,7 @@ export function readingsOf(typed: readonly string[]): string[] {
 /** The patterns, from the workspace's root, for a list that was written for `folder`: the root, or one above it. */
 export function pathEntries(typed: readonly string[], root: string, home: string, folder = root): string[] {
   const patterns = readingsOf(typed).flatMap((entry) => {
-    const near = fromRoot(
-      entry.replace(/^~(?=\/)/, () => withSlashes(home)),
-      root,
-    );
+    const near = fromRoot(expandHome(entry, withSlashes(home)), root);
     if (entry.startsWith('~/')) return [entry, ...near, ...seenFrom(root, home, entry.slice(1))];
     const fromTop = isAbsolute(entry) ? fromTopOfDisk(root, entry) : [];
     const own = folder === root ? [WHOLE_FOLDER.test(entry) ? EVERYTHING : entry] : seenFrom(root, folder, entry);

@@ -51,10 +51,12 @@ function scriptsNamed(paths: Resolver, content: string): Record<string, string> 
   const words = (content.match(/[^"\\]+/g) ?? []).flatMap((quoted) => [quoted, ...quoted.split(/[\s'=;&|]+/)]);
   const modules = [...content.matchAll(/-m["\s,]+([\w.]+)/g)].flatMap(([, name]) => importsOf('.py', `import ${name}`));
   const manifest = /\b(?:npm|pnpm|yarn|bun)["\s]/.test(content) ? ['package.json'] : [];
-  const queue = new Set([...words.map((word) => word.replace(/^\$(?:\{.*\}|\w*)\/|^\//, './')), ...words, ...modules]);
+  // A path may start at a variable that stands for the project, as in `$CLAUDE_PROJECT_DIR/check.sh`.
+  const fromRoot = words.map((word) => word.replace(/^\$(?:\{.*\}|\w*)\/|^\//, './'));
+  const queue = new Set([...fromRoot, ...words, ...modules, ...manifest]);
   const scripts: Record<string, string> = {};
   // A set's loop also visits what is added during it.
-  for (const word of queue.add(manifest[0] ?? '')) {
+  for (const word of queue) {
     const place = paths.resolve(word, 'inside');
     if (!place.ok || place.value.path in scripts) continue;
     const { absolute, path } = place.value;

@@ -104,3 +104,9 @@ export function wildcard(pattern: string, flags = ''): RegExp {
 export function matchesAny(text: string, patterns: readonly RegExp[] = []): boolean {
   return patterns.some((pattern) => pattern.test(text));
 }
+
+/** The match of the sticky `pattern` that starts at `at`. */
+export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+  pattern.lastIndex = at;
+  return pattern.exec(text);
+}

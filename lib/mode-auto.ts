@@ -10,11 +10,11 @@ import { type Batches, openBatches } from './mode-auto-batch.ts';
 import { describeFailure, isFailing } from './mode-auto-compare.ts';
 import { confineJob, confineSetup } from './mode-auto-confine.ts';
 import { type Batch, batchText, unfinishedAuto } from './session-auto.ts';
+import { outcomeIfStopped } from './session-outcome.ts';
 import { nextStep, type Plan, planOf, planProgress, planText } from './session-plan.ts';
 import { PLAN_GROUP } from './tool-plan.ts';
 import type { Hook } from './turn-loop.ts';
 import { detectTestCommands } from './verdict-detect.ts';
-import { judge } from './verdict-judge.ts';
 
 type PlanStep = Plan['steps'][number];
 
@@ -78,7 +78,7 @@ function isFinished(plan: Plan | undefined): boolean {
 }
 
 /** The verdict that the run would get if it ended here. */
-const verdictSoFar = (log: Log): string | null => judge([...log.events, { type: 'stop', ...DONE }]).verdict;
+const verdictSoFar = (log: Log): string | null => outcomeIfStopped(log, DONE).verdict;
 
 interface EndedTurn {
   /** The task list as it was when the turn began. */

@@ -17,7 +17,7 @@ import type { Tool } from './core-tool.ts';
 import { steerHook } from './hook-steer.ts';
 import { type Entrant, Race } from './mode-best-of-race.ts';
 import type { Connection } from './model-connect.ts';
-import { outcomeOf } from './session-outcome.ts';
+import { outcomeIfStopped } from './session-outcome.ts';
 import type { Hook } from './turn-loop.ts';
 import { inScratch } from './verdict-trial.ts';
 import { setAside } from './workspace-aside.ts';
@@ -150,7 +150,7 @@ async function attemptIn(
   const hooks = [sharedSteeringHook(parent.log, log), steerHook(parent.setup.paths, log)];
   const stop = await agent.run({ meter, hooks });
 
-  const { verdict, verification, rounds, note, changes } = outcomeOf([...log.events, { type: 'stop', ...stop }]);
+  const { verdict, verification, rounds, note, changes } = outcomeIfStopped(log, stop);
   const finalStop = stop.reason === 'budget' || meter.hopeless() ? stop : undefined;
   entrant.finish(verdict === 'verified');
   // The work is compared with the live tree after the wait, so that what the user saves meanwhile is seen.

@@ -3,15 +3,15 @@ import { type Agent, type Attempt, createAgent } from './agent.ts';
 import { shareMeter, spentUsd } from './budget-meter.ts';
 import { failingOutputs } from './check-history.ts';
 import { TIERS } from './config-flags.ts';
-import { allOf, type Log, netChanges, type Stop, type StopReason, stopOf, userWords } from './core-event.ts';
+import { allOf, netChanges, type Stop, type StopReason, stopOf, userWords } from './core-event.ts';
 import { formatUsd, roundUsd } from './core-money.ts';
 import { ok, type Result } from './core-result.ts';
 import { clip, listed } from './core-text.ts';
 import { estimateRequest } from './core-tokens.ts';
 import { runBestOf, withoutChecks } from './mode-best-of.ts';
 import type { Connection } from './model-connect.ts';
+import { outcomeIfStopped } from './session-outcome.ts';
 import type { Examination } from './verdict-conclude.ts';
-import { judge } from './verdict-judge.ts';
 
 type Tier = (typeof TIERS)[number];
 
@@ -49,9 +49,6 @@ const FEWEST_ATTEMPTS = 2;
 const USUAL_ATTEMPTS = 3;
 /** After any other ending of best-of the tree, and so its verdict, is as the rung before left it. */
 const DECISIVE_BEST_OF_STOPS: readonly StopReason[] = ['done', 'not-applied', 'provider-error'];
-
-const judgeAsStopped = (log: Log, stop: Stop): ReturnType<typeof judge> =>
-  judge([...log.events, { type: 'stop', ...stop }]);
 
 /** What the checks say of the tree as the last rung left it. Nothing that the model said is part of it. */
 async function examineFailure({ agent, stop }: Climb): Promise<{ examination: Examination; lesson: string }> {
@@ -92,7 +89,7 @@ async function runInPlace(climb: Climb, { tier, connection, usd }: Rung): Promis
   const meter = shareMeter(connection.model, log, usd, log);
   const stop = await agent.run({ meter, known: failure?.examination });
   climb.stop = stop;
-  return { stop, isLast: meter.hopeless() || judgeAsStopped(log, stop).exitCode === 0 };
+  return { stop, isLast: meter.hopeless() || outcomeIfStopped(log, stop).exitCode === 0 };
 }
 
 /** Each attempt starts from the tree as the run found it, so it can neither inherit a wrong turn nor pass on weakened tests. */
@@ -126,7 +123,7 @@ async function runRung(climb: Climb, rung: Rung): Promise<{ isLast: boolean }> {
   const spentBefore = spentUsd(log.events);
   const { stop, isLast } =
     tier === 'best-of' ? await runInCopies(climb, rung, lastCostUsd) : await runInPlace(climb, rung);
-  const { verdict } = judgeAsStopped(log, stop);
+  const { verdict } = outcomeIfStopped(log, stop);
   const costUsd = roundUsd(spentUsd(log.events) - spentBefore);
   log.add({ ...event, skipped: null, costUsd, verdict, stoppedBecause: stop.reason });
   if (tier === 'best-of' && stop.reason === 'not-set-up') log.add({ type: 'notice', text: stop.detail });

@@ -16,9 +16,9 @@ import { mask } from './core-secret-mask.ts';
 import { clip, oneLine } from './core-text.ts';
 import { defineTool, type Tool } from './core-tool.ts';
 import { unifiedDiff } from './edit-diff.ts';
+import { outcomeIfStopped } from './session-outcome.ts';
 import { textOf } from './sys-file.ts';
 import { type ChangedPath, changedPaths, originalsOf } from './verdict-changes.ts';
-import { judge } from './verdict-judge.ts';
 import { explain, loadedBy, outputOf, standingOf } from './verdict-standing.ts';
 import { inScratch, runTrial } from './verdict-trial.ts';
 
@@ -153,7 +153,7 @@ function whyUnfinished(ended: Result<Stop>): string | null {
 export async function refute(agent: Agent, stop: Stop): Promise<void> {
   const { job, equipment } = agent;
   const { log } = job;
-  if (job.signal.aborted || judge([...log.events, { type: 'stop', ...stop }]).exitCode !== 0) return;
+  if (job.signal.aborted || outcomeIfStopped(log, stop).exitCode !== 0) return;
   const originals = await equipment.originals();
   const changed = changedPaths(job.setup.paths.root, originals);
   if (changed.length === 0) return;

@@ -10,6 +10,7 @@ import type { ModelSettings } from './model-choice.ts';
 import { notLocalMessage, withRemoteHosts } from './model-server.ts';
 import { type Endpoint, plainEndpoint } from './model-wire.ts';
 import { userHome } from './sys-folders.ts';
+import { expandHome } from './sys-path.ts';
 import { findProgram } from './sys-which.ts';
 
 export interface RunningServer {
@@ -65,7 +66,7 @@ function planLaunch(
 ): Result<LlamaLaunch, 'setup'> {
   const program = findProgram('llama-server', env);
   const isFile = /\.gguf$/i.test(model);
-  const expanded = model.replace(/^~(?=\/)/, () => userHome(env));
+  const expanded = expandHome(model, userHome(env));
   const path = resolve(cwd, expanded);
   if (isFile && !existsSync(path)) return fail('setup', `The model file ${path} does not exist. Check --model.`);
   if (program && (isFile || HUGGING_FACE_NAME.test(model)))

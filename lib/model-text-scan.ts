@@ -2,12 +2,12 @@
  * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
  * parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
  */
-import { anyOf } from './core-glob.ts';
+import { anyOf, matchAt } from './core-glob.ts';
 import { dig, isObject, type JsonObject, textOf } from './core-json.ts';
 import { editDistance } from './core-text.ts';
 import { bareName } from './core-tool.ts';
 import { QUOTE_FORMS, type Quote, quoteOf, type Span } from './model-text-spans.ts';
-import { matchAt, type Read, readBracketed, readTagged, TAG_PREFIX } from './model-text-values.ts';
+import { type Read, readBracketed, readTagged, TAG_PREFIX } from './model-text-values.ts';
 import type { RawCall } from './model-wire.ts';
 
 /** Its span takes in the wrappers around it. */

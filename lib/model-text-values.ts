@@ -1,5 +1,5 @@
 /** Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each. */
-import { anyOf } from './core-glob.ts';
+import { anyOf, matchAt } from './core-glob.ts';
 import { isObject, type JsonObject, parseJson } from './core-json.ts';
 import { parseLoosely } from './model-arguments.ts';
 
@@ -16,12 +16,6 @@ const QUOTED_STRING = /"[^"\\]*(?:\\.[^"\\]*)*"|'[^'\\]*(?:\\.[^'\\]*)*'/s;
 const STRING = anyOf(RAW_STRING, TRIPLE_STRING, QUOTED_STRING);
 const STRING_OR_BRACKET = new RegExp(`${STRING}|(?<open>[{[(])|(?<close>[}\\])])|(?<unclosed>")`, 'gs');
 const STRING_OR_KEYWORD = new RegExp(`${STRING}|(?<keyword>\\b\\w+)\\s*=`, 'gs');
-
-/** The match of the sticky `pattern` that starts at `at`. */
-export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
 
 /** Just after the bracket that closes the one at `start`, if any does. */
 function closingOf(text: string, start: number): number | undefined {

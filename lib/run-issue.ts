@@ -11,7 +11,7 @@ import { readIssue } from './git-issue.ts';
 import { changedFiles, commitOf, currentBranch, openRepository, type Repository } from './git-run.ts';
 import { leftAmong } from './git-submodules.ts';
 import type { Host } from './run-state.ts';
-import { judge } from './verdict-judge.ts';
+import { outcomeIfStopped } from './session-outcome.ts';
 
 export interface IssueWork {
   /** Ours and the user's words only: criteria are read from the task. */
@@ -37,7 +37,7 @@ export function branchFor(number: number, title: string): string {
 /** Commits verified work, or says why it did not. */
 async function commitWork(repository: Repository, issue: Issue, stop: Stop): Promise<string | undefined> {
   const { log, policy } = repository.settings;
-  if (judge([...log.events, { type: 'stop', ...stop }]).verdict !== 'verified') return 'The work is not verified.';
+  if (outcomeIfStopped(log, stop).verdict !== 'verified') return 'The work is not verified.';
   if ((await currentBranch(repository)) !== issue.branch) return `The run left ${issue.branch}.`;
   const paths = netChanges(log.events)
     .map(({ path }) => path)

@@ -3,7 +3,7 @@ import { spentUsd } from './budget-meter.ts';
 import { describeWithheld, withheldIn } from './check-withheld-text.ts';
 import { lastAnswer } from './core-answer.ts';
 import type { Reason } from './core-check.ts';
-import { allOf, type EventOf, lastOf, netChanges, type RunEvent } from './core-event.ts';
+import { allOf, type EventOf, type Log, lastOf, netChanges, type RunEvent, type Stop } from './core-event.ts';
 import { roundUsd } from './core-money.ts';
 import type {
   Acceptance,
@@ -168,4 +168,9 @@ export function outcomeOf(events: readonly RunEvent[]): Outcome {
     session: run?.session ?? null,
     checkpoint: lastOf(events, 'checkpoint')?.id ?? null,
   };
+}
+
+/** The outcome that a run would have if it stopped so now. */
+export function outcomeIfStopped(log: Log, stop: Stop): Outcome {
+  return outcomeOf([...log.events, { type: 'stop', ...stop }]);
 }

@@ -3,17 +3,26 @@ import { readFileSync, readlinkSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { errorCode } from './core-result.ts';
 
-/** Places in /proc/PID/stat, counted from the field after the program's name. */
-const STATE_FIELD = 0;
-const START_TIME_FIELD = 19;
+export interface ProcessStat {
+  isZombie: boolean;
+  parent: number;
+  group: number;
+  session: number;
+  /** When it started, in clock ticks since boot. This tells a reused id from the original. */
+  startTick: number;
+}
 
-/** On Linux, the state and start time of a process. The start time tells a reused id from the original. */
-function procStat(pid: number): { zombie: boolean; started: string } | undefined {
+/** Where /proc/PID/stat has the time of a process's start, among the fields after its name. */
+const START_TICK_FIELD = 19;
+
+/** `undefined` for a process that has ended, and on a system with no /proc. */
+export function processStat(pid: number): ProcessStat | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     // The program's name comes first, in brackets, and may itself hold spaces and brackets.
-    const fields = stat.replace(/^.*\) /s, '').split(' ');
-    return { zombie: fields[STATE_FIELD] === 'Z', started: fields[START_TIME_FIELD] ?? '' };
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    const [_state, parent = 0, group = 0, session = 0] = fields.map(Number);
+    return { isZombie: fields[0] === 'Z', parent, group, session, startTick: Number(fields[START_TICK_FIELD] ?? 0) };
   } catch {
     return undefined;
   }
@@ -21,7 +30,7 @@ function procStat(pid: number): { zombie: boolean; started: string } | undefined
 
 /** Names this process in a record, for `isAlive`. */
 export function processMark(): string {
-  return `${process.pid}-${procStat(process.pid)?.started ?? ''}`;
+  return `${process.pid}-${processStat(process.pid)?.startTick ?? ''}`;
 }
 
 function readPlace(): string {
@@ -51,8 +60,8 @@ export function isAlive(mark: string): boolean {
   } catch (error) {
     if (errorCode(error) !== 'EPERM') return false;
   }
-  const stat = procStat(Number(pid));
+  const stat = processStat(Number(pid));
   if (!stat) return true;
-  const idWasReused = Boolean(started) && stat.started !== started;
-  return !stat.zombie && !idWasReused;
+  const idWasReused = Boolean(started) && String(stat.startTick) !== started;
+  return !stat.isZombie && !idWasReused;
 }

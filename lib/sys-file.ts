@@ -19,7 +19,7 @@ import {
 import { dirname, join } from 'node:path';
 import { attempt, errorCode, errorMessage, type Failure, fail, ok, type Result } from './core-result.ts';
 import { formatBytes } from './core-text.ts';
-import { mayBeLocked, removeFile, renamePath } from './sys-locked.ts';
+import { mayBeLocked, removeFile, renamePath, whenReadable } from './sys-locked.ts';
 import { giveToFolderOwner } from './sys-owner.ts';
 
 /** The largest file that is read whole, unless the caller says otherwise. */
@@ -35,7 +35,7 @@ export function withFile<Value>(
   let fd: number | undefined;
   try {
     // Without O_NONBLOCK, opening a FIFO would block the whole process, signals included.
-    fd = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    fd = whenReadable(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
     const stats = fstatSync(fd);
     if (stats.isDirectory()) return fail('folder', 'is a folder');
     if (!stats.isFile()) return fail('special', 'is a pipe, socket or device, not a regular file');

@@ -1,4 +1,4 @@
-/** Renames and removals that wait for a file that Windows has briefly locked. Each throws what the system throws. */
+/** Opens, renames and removals that wait for a file that Windows has briefly locked. Each throws what the system throws. */
 import { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, unlinkSync } from 'node:fs';
 import { attempt, errorCode } from './core-result.ts';
 import { fileTraits, foldedPath } from './sys-platform-paths.ts';
@@ -6,6 +6,8 @@ import { fileTraits, foldedPath } from './sys-platform-paths.ts';
 const LOCK_CODES = ['EPERM', 'EBUSY', 'EACCES'];
 /** About two seconds in all. */
 const WAITS_MS = [5, 10, 20, 40, 80, 150, 300, 600, 800];
+/** Shorter, since a scan or a search may meet many files that an editor or a database keeps locked. */
+const READ_WAITS_MS = [5, 10, 20, 40, 80];
 const OWNER_WRITE = 0o200;
 
 function sleep(ms: number): void {
@@ -17,17 +19,35 @@ export function mayBeLocked(error: unknown, platform: string = process.platform)
   return fileTraits(platform).locksFiles && LOCK_CODES.includes(errorCode(error) ?? '');
 }
 
-/** `work` must be safe to repeat after it has failed. */
-export function whenUnlocked<Value>(work: () => Value, platform: string = process.platform, wait = sleep): Value {
-  for (const ms of WAITS_MS) {
+export function isSurelyLocked(error: unknown, platform: string = process.platform): boolean {
+  return mayBeLocked(error, platform) && errorCode(error) === 'EBUSY';
+}
+
+function retried<Value>(
+  work: () => Value,
+  waitsMs: readonly number[],
+  mayPass: (error: unknown) => boolean,
+  wait: typeof sleep,
+): Value {
+  for (const ms of waitsMs) {
     try {
       return work();
     } catch (error) {
-      if (!mayBeLocked(error, platform)) throw error;
+      if (!mayPass(error)) throw error;
     }
     wait(ms);
   }
   return work();
+}
+
+/** `work` must be safe to repeat after it has failed. */
+export function whenUnlocked<Value>(work: () => Value, platform: string = process.platform, wait = sleep): Value {
+  return retried(work, WAITS_MS, (error) => mayBeLocked(error, platform), wait);
+}
+
+/** The same for opening a file to read it. Only a lock is waited for, and never a lack of rights. */
+export function whenReadable<Value>(open: () => Value, platform: string = process.platform, wait = sleep): Value {
+  return retried(open, READ_WAITS_MS, (error) => isSurelyLocked(error, platform), wait);
 }
 
 /** Gives the mode that the file had, if it was read-only. */

@@ -20,3 +20,8 @@ export function parentsOf(path: string): string[] {
   for (let at = path.indexOf('/'); at > 0; at = path.indexOf('/', at + 1)) parents.push(path.slice(0, at));
   return parents;
 }
+
+/** Puts `home` in the place of the `~` in `~/notes`. */
+export function expandHome(path: string, home: string): string {
+  return path.startsWith('~/') ? home + path.slice(1) : path;
+}

@@ -10,6 +10,10 @@ export interface System {
   name: string;
   /** The program that can confine commands. */
   sandbox: 'bubblewrap' | 'seatbelt' | undefined;
+  /** Its sandbox can only allow and deny, always with EPERM. A command gets no mounts, /tmp or network of its own. */
+  sandboxOnlyDenies: boolean;
+  /** The folders of the home folder in which toolchains lie among private data, each with the toolchains' names. */
+  toolchainsAtHome: ReadonlyMap<string, readonly string[]>;
   /** `/proc` describes processes and their sockets. */
   hasProc: boolean;
   /** It has signals and process groups. */
@@ -33,6 +37,8 @@ export const SH = '/bin/sh';
 
 const UNIX: Omit<System, 'name'> = {
   sandbox: undefined,
+  sandboxOnlyDenies: false,
+  toolchainsAtHome: new Map(),
   hasProc: false,
   hasSignals: true,
   runsShebangs: true,
@@ -49,12 +55,19 @@ const SYSTEMS: Readonly<Record<string, System>> = {
     ...UNIX,
     name: 'macOS',
     sandbox: 'seatbelt',
+    sandboxOnlyDenies: true,
+    toolchainsAtHome: new Map([
+      ['Library', ['Developer', 'Fonts', 'Java', 'Python', 'pnpm']],
+      ['Library/Application Support', ['fnm', 'uv']],
+    ]),
     hasSay: true,
     claudeManagedFolder: '/Library/Application Support/ClaudeCode',
   },
   win32: {
     name: 'Windows',
     sandbox: undefined,
+    sandboxOnlyDenies: false,
+    toolchainsAtHome: new Map(),
     hasProc: false,
     hasSignals: false,
     runsShebangs: false,
@@ -75,11 +88,11 @@ const UPPER_CASE_VARIABLE =
   /^(?:PATH|PATHEXT|HOME|USERPROFILE|EDITOR|VISUAL|CI|VIRTUAL_ENV|(?:ACUVO_|NODE_|GIT_|PYTHON)\w+|\w+_API_KEY)$/i;
 
 /** Without these, many Windows programs cannot start, or find their settings or the network. */
-const WINDOWS_VARIABLES = [
-  /^(?:SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|OS|PROCESSOR_ARCHITECTURE)$/i, // the system
+const WINDOWS_MACHINE_VARIABLES = [
+  /^(?:SystemRoot|SystemDrive|windir|ComSpec|PATHEXT|OS|PROCESSOR_ARCHITECTURE|TE?MP)$/i, // the system
   /^(?:ProgramData|(?:Common)?Program(?:Files(?:\(x86\))?|W6432))$/i, // installed programs
-  /^(?:USERNAME|USERPROFILE|HOMEDRIVE|HOMEPATH|(?:LOCAL)?APPDATA|TE?MP)$/i, // the user's folders
 ];
+const WINDOWS_USER_VARIABLE = /^(?:USERNAME|USERPROFILE|HOMEDRIVE|HOMEPATH|(?:LOCAL)?APPDATA)$/i;
 
 /** Windows ignores the case of a name; a copy of the environment does not. */
 export function variable(env: Env, name: string, platform: string = process.platform): string | undefined {
@@ -106,10 +119,18 @@ export function withOneSpelling(env: Env, platform: string = process.platform): 
   return Object.fromEntries(byName.values());
 }
 
+function variablesMatching(env: Env, patterns: readonly RegExp[]): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => patterns.some((pattern) => pattern.test(name))));
+}
+
 /** What a program needs even when it is given next to no variables. */
 export function systemVariables(env: Env, platform: string = process.platform): Env {
-  if (platform !== 'win32') return {};
-  return Object.fromEntries(Object.entries(env).filter(([name]) => WINDOWS_VARIABLES.some((each) => each.test(name))));
+  return platform === 'win32' ? variablesMatching(env, [...WINDOWS_MACHINE_VARIABLES, WINDOWS_USER_VARIABLE]) : {};
+}
+
+/** As `systemVariables`, without those that lead to the user's own settings. */
+export function machineVariables(env: Env, platform: string = process.platform): Env {
+  return platform === 'win32' ? variablesMatching(env, WINDOWS_MACHINE_VARIABLES) : {};
 }
 
 /** What makes commands behave here as they do on the other systems. */
@@ -134,6 +155,8 @@ export interface StandardFolders {
   /** Where programs keep the user's settings and caches, unless an `XDG_` variable moves them. */
   config: string;
   cache: string;
+  /** The same for programs that on macOS heed no `XDG_` variable, such as Go and Deno. */
+  nativeCache: string;
   /** The cache of the program of this name. */
   cacheOf(program: string): string;
   npmCache: string;
@@ -146,15 +169,18 @@ export function standardFolders(env: Env, platform: string = process.platform): 
     return {
       config: variable(env, 'APPDATA', platform) || win32.join(home, 'AppData/Roaming'),
       cache,
+      nativeCache: cache,
       cacheOf: (program) => win32.join(cache, program, 'Cache'),
       npmCache: win32.join(cache, 'npm-cache'),
     };
   }
   const isMac = platform === 'darwin';
-  const cache = env.XDG_CACHE_HOME || posix.join(home, isMac ? 'Library/Caches' : '.cache');
+  const usualCache = posix.join(home, isMac ? 'Library/Caches' : '.cache');
+  const cache = env.XDG_CACHE_HOME || usualCache;
   return {
     config: env.XDG_CONFIG_HOME || posix.join(home, isMac ? 'Library/Application Support' : '.config'),
     cache,
+    nativeCache: isMac ? usualCache : cache,
     cacheOf: (program) => posix.join(cache, program),
     npmCache: posix.join(home, '.npm'),
   };

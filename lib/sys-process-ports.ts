@@ -4,7 +4,7 @@ import type { Env } from './core-env.ts';
 import { namesIn } from './sys-file.ts';
 import { SYSTEM, type System, systemVariables } from './sys-platform.ts';
 import { descendantsIn, listeningIn, processListCommand, socketListCommand } from './sys-platform-processes.ts';
-import { startProcess } from './sys-process.ts';
+import { runProgram } from './sys-process.ts';
 import { findMembers, type ProcessTree } from './sys-process-tree.ts';
 import { findProgram } from './sys-which.ts';
 
@@ -66,12 +66,8 @@ function linuxSockets(pids: readonly number[]): ListeningSocket[] {
 }
 
 async function outputOf(argv: readonly string[], env: Env): Promise<string> {
-  let output = '';
-  const onOutput = (chunk: Buffer, stream: string): void => {
-    if (stream === 'stdout') output += chunk;
-  };
-  await startProcess({ argv, cwd: '/', env, timeoutMs: LISTING_MS, onOutput }).done;
-  return output;
+  const { stdout } = await runProgram({ argv, cwd: '/', env, timeoutMs: LISTING_MS });
+  return stdout;
 }
 
 async function windowsSockets({ pid, startedAt, env }: ProcessTree): Promise<ListeningSocket[]> {

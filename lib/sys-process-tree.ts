@@ -3,13 +3,12 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
+import { processStat } from './sys-alive.ts';
 import { atExit } from './sys-exit.ts';
-import { textOf } from './sys-file.ts';
 import { SYSTEM, systemVariables } from './sys-platform.ts';
 import { descendantsIn, processListCommand, taskkillCommand } from './sys-platform-processes.ts';
-import { invocationOf } from './sys-platform-start.ts';
 import type { Watchdog } from './sys-process-watchdog.ts';
-import { isExecutable } from './sys-which.ts';
+import { invocationHere } from './sys-which.ts';
 
 export interface ProcessTree {
   /** The first process. Also the id of its process group and its session. */
@@ -41,30 +40,20 @@ const YOUNG_MS = 1000;
 /** A program that is done within this time is not worth the start of `ps`. */
 const BRIEF_MS = 25;
 const SYSTEM_PROGRAM_MS = 20_000;
-/** Where `/proc/PID/stat` has the time of a process's start, among the fields after its name. */
-const START_TICK_FIELD = 19;
 
 /** Empty for a process that has ended, or that is not ours to read. */
-function procFile(pid: number, name: string): string {
+function environmentOf(pid: number): string {
   try {
-    return readFileSync(`/proc/${pid}/${name}`, 'latin1');
+    return readFileSync(`/proc/${pid}/environ`, 'latin1');
   } catch {
     return '';
   }
 }
 
-function statOfProcess(pid: number): { parent: number; group: number; session: number; startTick: number } {
-  const stat = procFile(pid, 'stat');
-  // The program's name comes first, in brackets, and may itself hold spaces and brackets.
-  const fieldsAfterName = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  const [_state, parent = 0, group = 0, session = 0] = fieldsAfterName.map(Number);
-  return { parent, group, session, startTick: Number(fieldsAfterName[START_TICK_FIELD] ?? 0) };
-}
-
 /** A process that is older than this one cannot have inherited the mark, so its environment is not read. */
 function linuxRow(pid: number, tree: ProcessTree, ownStartTick: number): ProcessRow {
-  const { parent, group, session, startTick } = statOfProcess(pid);
-  const isMarked = (): boolean => startTick >= ownStartTick && procFile(pid, 'environ').includes(`${tree.mark}=`);
+  const { parent = 0, group = 0, session = 0, startTick = 0 } = processStat(pid) ?? {};
+  const isMarked = (): boolean => startTick >= ownStartTick && environmentOf(pid).includes(`${tree.mark}=`);
   return { pid, parent, group, ours: session === tree.pid || isMarked() };
 }
 
@@ -72,7 +61,7 @@ function linuxRows(tree: ProcessTree): ProcessRow[] {
   // Ids only grow until they wrap around, so a young tree need not pay for reading every process.
   const lowest = Date.now() - tree.startedAt < YOUNG_MS ? tree.pid : 0;
   const pids = readdirSync('/proc').map(Number);
-  const ownStartTick = statOfProcess(process.pid).startTick;
+  const ownStartTick = processStat(process.pid)?.startTick ?? 0;
   return pids.filter((pid) => pid >= lowest).map((pid) => linuxRow(pid, tree, ownStartTick));
 }
 
@@ -112,7 +101,7 @@ export function findMembers(tree: ProcessTree): number[] {
 
 /** What one of the system's own programs printed, or `undefined` if it failed. */
 function runSystemProgram(argv: readonly string[], env: Env): string | undefined {
-  const [program = '', ...args] = invocationOf({ argv, cwd: '/', env }, { isProgram: isExecutable, textOf }).argv;
+  const [program = '', ...args] = invocationHere({ argv, cwd: '/', env }).argv;
   const options = { env: systemVariables(env), timeout: SYSTEM_PROGRAM_MS, windowsHide: true };
   const { status, stdout } = spawnSync(program, args, options);
   return status === 0 ? String(stdout) : undefined;

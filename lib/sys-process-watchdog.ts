@@ -3,12 +3,10 @@ import { type ChildProcess, type SpawnOptions, spawn } from 'node:child_process'
 import type { Socket } from 'node:net';
 import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
-import { textOf } from './sys-file.ts';
 import { SH, SYSTEM, systemVariables } from './sys-platform.ts';
 import { descendantsIn, processListCommand } from './sys-platform-processes.ts';
-import { invocationOf } from './sys-platform-start.ts';
 import { type Scope, sharedScope } from './sys-scope.ts';
-import { isExecutable } from './sys-which.ts';
+import { invocationHere } from './sys-which.ts';
 
 export interface Watchdog {
   /**
@@ -22,9 +20,9 @@ export interface Watchdog {
   forget(group: number): void;
 }
 
-interface Shell {
+interface Watcher {
   send(line: string): void;
-  /** Settles once the shell has gone. It ends no program on its way. */
+  /** Settles once the watcher has gone. It ends no program on its way. */
   stop(): Promise<void>;
 }
 
@@ -57,13 +55,13 @@ function spawnWatcher(markPrefix: string, env: Env): ChildProcess {
   const options: SpawnOptions = { cwd: '/', detached: true, windowsHide: true, stdio: ['pipe', 'ignore', 'ignore'] };
   if (SYSTEM.hasSignals)
     return spawn(SH, ['-c', SCRIPT, 'acuvo-watchdog', markPrefix], { ...options, env: { PATH: '/usr/bin:/bin' } });
-  const list = invocationOf({ argv: processListCommand(env), cwd: '/', env }, { isProgram: isExecutable, textOf });
+  const list = invocationHere({ argv: processListCommand(env), cwd: '/', env });
   const args = ['-e', windowsScript(), '--', `${Date.now()}`, ...list.argv];
   return spawn(process.execPath, args, { ...options, env: systemVariables(env) });
 }
 
-/** If the shell fails, programs still end with us unless we are killed outright. So its errors are ignored. */
-function startShell(markPrefix: string, env: Env): Shell {
+/** If the watcher fails, programs still end with us unless we are killed outright. So its errors are ignored. */
+function startWatcher(markPrefix: string, env: Env): Watcher {
   const child = spawnWatcher(markPrefix, env);
   const gone = new Promise<void>((resolve) => {
     child.on('close', () => resolve());
@@ -89,18 +87,18 @@ function startShell(markPrefix: string, env: Env): Shell {
 function startWatchdog(scope: Scope): Watchdog {
   // A mark is a variable's name, not its value, so that a run inside a run keeps both marks.
   const markPrefix = `ACUVO_TREE_${process.pid}_${process.hrtime.bigint()}_`;
-  let shell: Shell | undefined;
+  let watcher: Watcher | undefined;
   const groups = new Set<number>();
   let markCount = 0;
   let scopeClosed = false;
 
   function sendGroups(...extraWords: string[]): void {
-    shell?.send([...groups, ...extraWords].join(' '));
+    watcher?.send([...groups, ...extraWords].join(' '));
   }
 
   /** A program that was started outside any scope may outlast the shared one, and is watched until it ends. */
   async function stopIfUnneeded(): Promise<void> {
-    if (scopeClosed && groups.size === 0) await shell?.stop();
+    if (scopeClosed && groups.size === 0) await watcher?.stop();
   }
 
   scope.defer(() => {
@@ -110,7 +108,7 @@ function startWatchdog(scope: Scope): Watchdog {
   return {
     announce(env) {
       attempt(() => {
-        shell ??= startShell(markPrefix, env);
+        watcher ??= startWatcher(markPrefix, env);
       });
       sendGroups('starting');
       markCount++;

@@ -4,12 +4,10 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
-import { textOf } from './sys-file.ts';
 import { SYSTEM, withOneSpelling } from './sys-platform.ts';
-import { invocationOf } from './sys-platform-start.ts';
 import { endWithUs, type ProcessTree, signalTree } from './sys-process-tree.ts';
 import { sharedWatchdog } from './sys-process-watchdog.ts';
-import { isExecutable } from './sys-which.ts';
+import { invocationHere } from './sys-which.ts';
 
 export interface ProcessSpec {
   /** The program, and then its arguments. */
@@ -136,7 +134,7 @@ function spawnMarked(spec: ProcessSpec, mark: string): ChildProcess {
   const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', ...(spec.printsTo ?? (['pipe', 'pipe'] as const))];
   stdio.push(spec.channel || spec.servant ? 'pipe' : 'ignore');
   if (spec.servant) stdio.push('pipe');
-  const { argv, verbatim = false } = invocationOf(spec, { isProgram: isExecutable, textOf });
+  const { argv, verbatim = false } = invocationHere(spec);
   const [program = '', ...args] = argv;
   return spawn(program, args, {
     cwd: spec.cwd,
@@ -213,4 +211,11 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
       return done;
     },
   };
+}
+
+/** Runs a program that prints little to its end, and gives all that it printed. */
+export async function runProgram(spec: ProcessSpec): Promise<ProcessExit & { stdout: string; stderr: string }> {
+  const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  const exit = await startProcess({ ...spec, onOutput: (chunk, stream) => chunks[stream].push(chunk) }).done;
+  return { ...exit, stdout: Buffer.concat(chunks.stdout).toString(), stderr: Buffer.concat(chunks.stderr).toString() };
 }

@@ -12,9 +12,9 @@ import {
   openSync,
   writeSync,
 } from 'node:fs';
-import { attempt, errorCode } from './core-result.ts';
+import { attempt } from './core-result.ts';
 import { stageFile, type WriteOptions } from './sys-file.ts';
-import { mayBeLocked, removeWhole, renamePath, whenUnlocked } from './sys-locked.ts';
+import { isSurelyLocked, mayBeLocked, removeWhole, renamePath, whenUnlocked } from './sys-locked.ts';
 import { fileTraits } from './sys-platform-paths.ts';
 
 export interface ReplaceOptions extends WriteOptions {
@@ -123,7 +123,7 @@ function canRewrite({ path, staged }: Staged): boolean {
   } catch (error) {
     if (lstatSync(path).uid !== lstatSync(staged).uid) throw error;
     // Windows says EBUSY of a lock, which may pass, and EPERM of a read-only file.
-    return mayBeLocked(error) && errorCode(error) === 'EBUSY';
+    return isSurelyLocked(error);
   }
 }
 

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { textOf } from './sys-file.ts';
 import { userHome } from './sys-folders.ts';
+import { expandHome } from './sys-path.ts';
 
 interface Named {
   path: string;
@@ -21,7 +22,7 @@ function namedIn(config: string, home: string, isConditional: boolean, depth: nu
     section = SECTION.exec(line)?.[1]?.toLowerCase() ?? section;
     const [, key = '', written = ''] = SETTING.exec(line.replace(SECTION, '')) ?? [];
     const value = written.trim().replace(/\\(.)|"/g, '$1');
-    const path = value.replace(/^~(?=\/)/, () => home);
+    const path = expandHome(value, home);
     const setting = `${section}.${key.toLowerCase()}`;
     if (setting === 'core.excludesfile') named.push({ path, isConditional });
     if (/^include(?:if)?\.path$/.test(setting) && depth < MAX_INCLUDE_DEPTH) {

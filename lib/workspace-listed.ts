@@ -5,6 +5,7 @@ import { pathMatcher } from './core-glob.ts';
 import { isCredentialFile } from './eco-credentials.ts';
 import { isBulky } from './eco-generated.ts';
 import { namesIn } from './sys-file.ts';
+import { expandHome } from './sys-path.ts';
 import { withSlashes } from './sys-platform-paths.ts';
 import { isPresent, type Paths, realHome } from './workspace-path.ts';
 import { walkTree } from './workspace-walk.ts';
@@ -50,7 +51,7 @@ export function matchingPaths(root: string, patterns: readonly string[], home: s
     const isLiteral = fixedPart === pattern;
     if (isLiteral) {
       // A leading slash means the workspace's root, as in .gitignore, or else the machine's.
-      for (const path of [join(root, pattern), pattern.replace(/^~(?=\/)/, home)])
+      for (const path of [join(root, pattern), expandHome(pattern, home)])
         if (isAbsolute(path) && isPresent(path)) found.add(path);
       const matchesAtAnyDepth = !typed.replace(/\/+$/, '').includes('/');
       if (!matchesAtAnyDepth) continue;

@@ -3,8 +3,8 @@ import { getEventListeners } from 'node:events';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import test from 'node:test';
-import { storeApproval } from '../lib/command-approved.ts';
 import { autoLimits } from '../lib/config-auto.ts';
+import { addConsent } from '../lib/config-consent.ts';
 import { createLog } from '../lib/core-event.ts';
 import { autoBars, confineJob } from '../lib/mode-auto-confine.ts';
 import { askTool } from '../lib/tool-ask.ts';
@@ -191,7 +191,7 @@ test('a command that was approved in a session is not approved here', async () =
   const cwd = folder(oneFault);
   const env = { ACUVO_HOME: folder() };
   const command = 'echo 1 > made.txt';
-  assert.ok(storeApproval(cwd, command, env).ok);
+  assert.ok(addConsent('approvals.json', cwd, [command], env).ok);
   const { json } = await auto({}, [run(command), ...solve], { cwd, env, args: ['--no-shell'] });
   assert.deepEqual([json.refusals.length, existsSync(join(cwd, 'made.txt'))], [1, false]);
   assert.equal(

@@ -98,6 +98,15 @@ test('a prefix is a program with its subcommand, and otherwise the whole command
     assert.deepEqual(prefixesOf(command, { policy, cwd: root }), expected);
 });
 
+test('on Windows, git under any spelling is remembered whole where an option starts a program', (t) => {
+  const { policy, root } = project();
+  const { platform } = process;
+  Object.defineProperty(process, 'platform', { value: 'win32' });
+  t.after(() => Object.defineProperty(process, 'platform', { value: platform }));
+  assert.deepEqual(prefixesOf('git.exe rebase -x make', { policy, cwd: root }), ['git.exe rebase -x make']);
+  assert.deepEqual(prefixesOf('git.exe fetch origin', { policy, cwd: root }), ['git.exe fetch']);
+});
+
 test('with the network, packages can be installed, while keys stay hidden and data stays safe', sealed, async (t) => {
   const server = createServer((socket) => socket.end('package'));
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { win32 } from 'node:path';
 import { test } from 'node:test';
 import { checksOutCrlf } from '../lib/git-line-ends.ts';
-import { whenUnlocked } from '../lib/sys-locked.ts';
+import { whenReadable, whenUnlocked } from '../lib/sys-locked.ts';
 import { pathFrom } from '../lib/sys-path.ts';
 import * as paths from '../lib/sys-platform-paths.ts';
 import { systemError } from './support/foreign-disk.js';
@@ -121,6 +121,21 @@ test('only a lock on Windows is waited for, and not for long', () => {
     assert.throws(() => whenUnlocked(refuse, platform, wait), { code });
     assert.ok(isRetried ? waited > 1000 && waited < 3000 : waited === 0, `${platform} ${code}`);
   }
+});
+
+test('a read waits briefly for a lock on Windows, and never for a lack of rights', () => {
+  function open(platform, code, refusalCount) {
+    let waitCount = 0;
+    const tryOpening = () => {
+      if (waitCount < refusalCount) throw systemError(code);
+      return 'opened';
+    };
+    return whenReadable(tryOpening, platform, () => waitCount++);
+  }
+  assert.equal(open('win32', 'EBUSY', 3), 'opened');
+  assert.throws(() => open('win32', 'EBUSY', 6), { code: 'EBUSY' });
+  assert.throws(() => open('win32', 'EPERM', 1), { code: 'EPERM' });
+  assert.throws(() => open('linux', 'EBUSY', 1), { code: 'EBUSY' });
 });
 
 test('with no eol setting, a text file is checked out with CRLF only on Windows', () => {

@@ -1,7 +1,14 @@
 import assert from 'node:assert/strict';
 import test from 'node:test';
 import { within } from '../lib/sys-path.ts';
-import { homeFolder, standardFolders, systemVariables, withOneSpelling, withUsualNames } from '../lib/sys-platform.ts';
+import {
+  homeFolder,
+  machineVariables,
+  standardFolders,
+  systemVariables,
+  withOneSpelling,
+  withUsualNames,
+} from '../lib/sys-platform.ts';
 import { pathsInArgument, topOfPath, withPathsAsMeant } from '../lib/sys-platform-arguments.ts';
 import { misreadName, onAnotherShare } from '../lib/sys-platform-paths.ts';
 import { descendantsIn, listeningIn } from '../lib/sys-platform-processes.ts';
@@ -194,6 +201,8 @@ test('on Windows the case of a variable does not matter, and the home is USERPRO
   assert.deepEqual([usual.PATH, usual.Path, usual.ACUVO_MODEL, usual.myToken], ['a', undefined, 'b', 'c']);
   assert.deepEqual(withOneSpelling({ CI: 'ours', ci: 'later' }, 'win32'), { ci: 'later' });
   assert.deepEqual(systemVariables(given, 'win32'), { SystemRoot: 'd', USERPROFILE: r`C:\U` });
+  assert.deepEqual(machineVariables(given, 'win32'), { SystemRoot: 'd' });
+  assert.equal(standardFolders({ HOME: '/h', XDG_CACHE_HOME: '/x' }, 'darwin').nativeCache, '/h/Library/Caches');
   assert.deepEqual([withUsualNames(given, 'linux'), systemVariables(given, 'linux')], [given, {}]);
   assert.deepEqual([homeFolder(given, 'win32'), homeFolder(given, 'darwin')], [r`C:\U`, '/h']);
   assert.deepEqual(

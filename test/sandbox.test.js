@@ -7,6 +7,7 @@ import test, { after } from 'node:test';
 import { createSandbox } from '../lib/command-sandbox.ts';
 import { createLog } from '../lib/core-event.ts';
 import { findProgram } from '../lib/sys-which.ts';
+import { matchingPaths } from '../lib/workspace-listed.ts';
 import { acuvo, scripted, treeOf } from './support/acuvo.js';
 import { project as withPolicy } from './support/commands.js';
 import { folder, writeFiles } from './support/folder.js';
@@ -378,4 +379,10 @@ test('a command cannot plant settings for a later run', sandboxed, async () => {
     'require("fs").mkdirSync(".acuvo", { recursive: true }); require("fs").writeFileSync(".acuvo/config.json", "{}")';
   const { cwd } = await scripted({}, [write('plant.js', plant), run('node plant.js'), 'Done.'], { args });
   assert.equal(existsSync(join(cwd, '.acuvo')), false);
+});
+
+test('a denied path in the home folder is found, whatever that folder is called', () => {
+  const root = folder({ 'a$&b/notes.txt': '' });
+  const home = join(root, 'a$&b');
+  assert.deepEqual(matchingPaths(root, ['~/notes.txt'], home), [join(home, 'notes.txt')]);
 });
