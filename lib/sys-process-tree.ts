@@ -7,8 +7,9 @@ import { processStat } from './sys-alive.ts';
 import { atExit } from './sys-exit.ts';
 import { SYSTEM, systemVariables } from './sys-platform.ts';
 import { descendantsIn, processListCommand, taskkillCommand } from './sys-platform-processes.ts';
+import { invocationOf } from './sys-platform-start.ts';
 import type { Watchdog } from './sys-process-watchdog.ts';
-import { invocationHere } from './sys-which.ts';
+import { DISK } from './sys-which.ts';
 
 export interface ProcessTree {
   /** The first process. Also the id of its process group and its session. */
@@ -101,7 +102,7 @@ export function findMembers(tree: ProcessTree): number[] {
 
 /** What one of the system's own programs printed, or `undefined` if it failed. */
 function runSystemProgram(argv: readonly string[], env: Env): string | undefined {
-  const [program = '', ...args] = invocationHere({ argv, cwd: '/', env }).argv;
+  const [program = '', ...args] = invocationOf({ argv, cwd: '/', env }, DISK).argv;
   const options = { env: systemVariables(env), timeout: SYSTEM_PROGRAM_MS, windowsHide: true };
   const { status, stdout } = spawnSync(program, args, options);
   return status === 0 ? String(stdout) : undefined;

@@ -5,8 +5,9 @@ import type { Env } from './core-env.ts';
 import { attempt } from './core-result.ts';
 import { SH, SYSTEM, systemVariables } from './sys-platform.ts';
 import { descendantsIn, processListCommand } from './sys-platform-processes.ts';
+import { invocationOf } from './sys-platform-start.ts';
 import { type Scope, sharedScope } from './sys-scope.ts';
-import { invocationHere } from './sys-which.ts';
+import { DISK } from './sys-which.ts';
 
 export interface Watchdog {
   /**
@@ -55,7 +56,7 @@ function spawnWatcher(markPrefix: string, env: Env): ChildProcess {
   const options: SpawnOptions = { cwd: '/', detached: true, windowsHide: true, stdio: ['pipe', 'ignore', 'ignore'] };
   if (SYSTEM.hasSignals)
     return spawn(SH, ['-c', SCRIPT, 'acuvo-watchdog', markPrefix], { ...options, env: { PATH: '/usr/bin:/bin' } });
-  const list = invocationHere({ argv: processListCommand(env), cwd: '/', env });
+  const list = invocationOf({ argv: processListCommand(env), cwd: '/', env }, DISK);
   const args = ['-e', windowsScript(), '--', `${Date.now()}`, ...list.argv];
   return spawn(process.execPath, args, { ...options, env: systemVariables(env) });
 }

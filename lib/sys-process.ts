@@ -5,9 +5,10 @@ import type { Duplex } from 'node:stream';
 import type { Env } from './core-env.ts';
 import { errorCode, errorMessage } from './core-result.ts';
 import { SYSTEM, withOneSpelling } from './sys-platform.ts';
+import { invocationOf } from './sys-platform-start.ts';
 import { endWithUs, type ProcessTree, signalTree } from './sys-process-tree.ts';
 import { sharedWatchdog } from './sys-process-watchdog.ts';
-import { invocationHere } from './sys-which.ts';
+import { DISK } from './sys-which.ts';
 
 export interface ProcessSpec {
   /** The program, and then its arguments. */
@@ -134,7 +135,7 @@ function spawnMarked(spec: ProcessSpec, mark: string): ChildProcess {
   const stdio: StdioOptions = [spec.input ? 'pipe' : 'ignore', ...(spec.printsTo ?? (['pipe', 'pipe'] as const))];
   stdio.push(spec.channel || spec.servant ? 'pipe' : 'ignore');
   if (spec.servant) stdio.push('pipe');
-  const { argv, verbatim = false } = invocationHere(spec);
+  const { argv, verbatim = false } = invocationOf(spec, DISK);
   const [program = '', ...args] = argv;
   return spawn(program, args, {
     cwd: spec.cwd,

@@ -3,7 +3,7 @@ import { accessSync, constants, statSync } from 'node:fs';
 import type { Env } from './core-env.ts';
 import { textOf } from './sys-file.ts';
 import { posixShell, programCandidates, startableFiles } from './sys-platform-programs.ts';
-import { type Invocation, invocationOf } from './sys-platform-start.ts';
+import type { Disk } from './sys-platform-start.ts';
 
 export function isExecutable(path: string): boolean {
   try {
@@ -14,6 +14,8 @@ export function isExecutable(path: string): boolean {
     return false;
   }
 }
+
+export const DISK: Disk = { isProgram: isExecutable, textOf };
 
 export function findProgram(name: string, env: Env): string | undefined {
   return programCandidates(name, env).find(isExecutable);
@@ -27,9 +29,4 @@ export function programAt(path: string, env: Env): string | undefined {
 /** `undefined` only on Windows, where there may be none. */
 export function findShell(name: 'sh' | 'bash', env: Env): string | undefined {
   return posixShell(name, env, isExecutable);
-}
-
-/** What to spawn for a command on this machine. Throws, as `spawn` does, for one that cannot start. */
-export function invocationHere(command: { argv: readonly string[]; cwd: string; env: Env }): Invocation {
-  return invocationOf(command, { isProgram: isExecutable, textOf });
 }

@@ -55,8 +55,10 @@ for (const [fault, wanted] of [
 
 const home = folder();
 const asMac = await productWith({
-  'lib/sys-platform-mac.ts': (text) =>
-    text.replace("process.platform === 'darwin'", 'true').replace('/usr/bin/sandbox-exec', join(home, 'sandbox-exec')),
+  // The processes are still those of the system that the test runs on.
+  'lib/sys-platform.ts': (text) =>
+    text.replace('systemOf(process.platform)', "{ ...systemOf('darwin'), hasProc: process.platform === 'linux' }"),
+  'lib/sys-platform-mac.ts': (text) => text.replace('/usr/bin/sandbox-exec', join(home, 'sandbox-exec')),
 });
 
 async function scriptedAsMac(steps, options) {
