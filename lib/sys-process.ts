@@ -213,3 +213,10 @@ export function startProcess(spec: ProcessSpec): RunningProcess {
     },
   };
 }
+
+/** Runs a program that prints little to its end, and gives all that it printed. */
+export async function runProgram(spec: ProcessSpec): Promise<ProcessExit & { stdout: string; stderr: string }> {
+  const chunks = { stdout: [] as Buffer[], stderr: [] as Buffer[] };
+  const exit = await startProcess({ ...spec, onOutput: (chunk, stream) => chunks[stream].push(chunk) }).done;
+  return { ...exit, stdout: Buffer.concat(chunks.stdout).toString(), stderr: Buffer.concat(chunks.stderr).toString() };
+}
