@@ -1,6 +1,7 @@
 /** Which files git gives CRLF line ends when it checks them out. Nothing here starts a filter. */
 import type { Env } from './core-env.ts';
 import { askGit } from './git-objects.ts';
+import { systemOf } from './sys-platform.ts';
 
 const PATHS_AT_ONCE = 200;
 
@@ -17,11 +18,11 @@ interface LineEndSettings {
   eol: string;
 }
 
-export function checksOutCrlf({ text, eol }: Attributes, settings: LineEndSettings, platform: string): boolean {
+export function checksOutCrlf({ text, eol }: Attributes, settings: LineEndSettings, platform: string = process.platform): boolean {
   if (text === 'unset' || eol === 'lf') return false;
   if (eol === 'crlf' || settings.autocrlf === 'true') return true;
   if (settings.autocrlf === 'input' || (text !== 'set' && text !== 'auto')) return false;
-  return settings.eol === 'crlf' || (settings.eol !== 'lf' && platform === 'win32');
+  return settings.eol === 'crlf' || (settings.eol !== 'lf' && systemOf(platform).lineEnd === 'crlf');
 }
 
 /** Git leaves binary files alone, and those that it stores with a CR. */
@@ -55,6 +56,6 @@ export async function pathsWithCrlf(root: string, env: Env, paths: readonly stri
     attributesOf(root, env, paths),
   ]);
   return new Set(
-    paths.filter((path) => checksOutCrlf(attributes.get(path) ?? {}, { autocrlf, eol }, process.platform)),
+    paths.filter((path) => checksOutCrlf(attributes.get(path) ?? {}, { autocrlf, eol })),
   );
 }

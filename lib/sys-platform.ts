@@ -22,6 +22,8 @@ export interface System {
   hasSay: boolean;
   /** The shell that programs start when they are not told which. */
   shell: 'sh' | 'cmd';
+  /** What git means by the `native` line end. */
+  lineEnd: 'lf' | 'crlf';
   /** The folder of a virtualenv's programs, and a glob for that of its packages. */
   virtualenv: { programs: string; packages: string };
   /** Where an administrator sets up Claude Code for every user. */
@@ -39,6 +41,7 @@ const UNIX: Omit<System, 'name'> = {
   hasSocketFiles: true,
   hasSay: false,
   shell: 'sh',
+  lineEnd: 'lf',
   virtualenv: { programs: 'bin', packages: 'lib/python3*/*-packages' },
   claudeManagedFolder: '/etc/claude-code',
 };
@@ -61,6 +64,7 @@ const SYSTEMS: Readonly<Record<string, System>> = {
     hasSocketFiles: false,
     hasSay: false,
     shell: 'cmd',
+    lineEnd: 'crlf',
     virtualenv: { programs: 'Scripts', packages: 'Lib/site-packages' },
     claudeManagedFolder: 'C:\\Program Files\\ClaudeCode',
   },
