@@ -9,7 +9,7 @@ import { listed, oneLine, quote } from './core-text.ts';
 import { isProse } from './eco-files.ts';
 import { hashBytes } from './git-hash.ts';
 import { isLfText, pathsWithCrlf, withCrlf } from './git-line-ends.ts';
-import { askGit, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
+import { askGit, inBatches, readBlobs, readIndex, SUBMODULE_MODE } from './git-objects.ts';
 import { readBytes } from './sys-file.ts';
 import { outsideOtherWorktrees, repositoryRoot } from './sys-folders.ts';
 import { fileTraits, foldedPath } from './sys-platform-paths.ts';
@@ -48,7 +48,6 @@ interface CommitTree {
 
 /** A command line on Windows holds 32,767 characters. */
 const OBJECTS_AT_ONCE = 400;
-const PATHS_AT_ONCE = 200;
 const NOT_IN_CLONE = fail('setup', 'Some files of the base are not in this clone. Fetch it whole, without --filter.');
 const LINK_MODE = '120000';
 export const SETTINGS_FOLDER = '.acuvo/';
@@ -96,8 +95,7 @@ async function withSizes(
   entries: readonly TreeEntry[],
 ): Promise<Result<SizedEntry[], 'setup'>> {
   const sizes = new Map<string, number>();
-  for (let from = 0; from < entries.length; from += PATHS_AT_ONCE) {
-    const paths = entries.slice(from, from + PATHS_AT_ONCE).map(({ path }) => path);
+  for (const paths of inBatches(entries.map(({ path }) => path))) {
     const listing = await askGit(root, env, ['--literal-pathspecs', 'ls-tree', '-z', '--long', commit, '--', ...paths]);
     for (const row of listing.toString().split('\0')) {
       const [, object, size] = /^\d+ blob (\w+) +(\d+)\t/.exec(row) ?? [];

@@ -19,7 +19,7 @@ import {
   operationIn,
   unfinishedIn,
 } from './git-operation.ts';
-import { changedFiles, commitOf, currentBranch, type Repository, STAGE_PATHS } from './git-run.ts';
+import { changedFiles, commitOf, currentBranch, type Repository, stagePaths } from './git-run.ts';
 import { type Selection, selectFiles } from './git-select.ts';
 import { type Confines, makeStandIn, rescueStash } from './git-stand-in.ts';
 import { leftInSubmodules } from './git-submodules.ts';
@@ -73,7 +73,7 @@ async function stage(draft: Draft, index: string): Promise<Result<string>> {
   const { repo, files } = draft;
   const env = { GIT_INDEX_FILE: index, ACUVO_FILTERS_REQUIRED: 'true' };
   const started = await startIndex(draft, index);
-  const staged = started.ok ? await repo.git([...STAGE_PATHS, ...files], { env }) : started;
+  const staged = started.ok ? await stagePaths(repo.git, files, env) : started;
   if (!staged.ok) {
     const why = `\nThe repository's own filters (${listed(repo.filters)}) are never started. Leave those files to the user.`;
     return fail('git', staged.message + (repo.filters.length > 0 ? why : ''));
@@ -165,7 +165,7 @@ async function writeCommit(draft: Draft, message: string): Promise<Result<string
   });
   if (!made.ok) return made;
   // The user's own index must agree with the new commit about these files.
-  const staged = await repo.git([...STAGE_PATHS, ...files.value]);
+  const staged = await stagePaths(repo.git, files.value);
   if (!staged.ok) return staged;
   const moved = await repo.git(['update-ref', '-m', `commit: ${oneLine(text.value)}`, 'HEAD', made.value, parent]);
   return moved.ok ? made : moved;

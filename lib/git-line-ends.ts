@@ -1,9 +1,7 @@
 /** Which files git gives CRLF line ends when it checks them out. Nothing here starts a filter. */
 import type { Env } from './core-env.ts';
-import { askGit } from './git-objects.ts';
+import { askGit, inBatches } from './git-objects.ts';
 import { systemOf } from './sys-platform.ts';
-
-const PATHS_AT_ONCE = 200;
 
 /** As `git check-attr` prints them: `set`, `unset`, `unspecified` or a value. */
 interface Attributes {
@@ -18,7 +16,11 @@ interface LineEndSettings {
   eol: string;
 }
 
-export function checksOutCrlf({ text, eol }: Attributes, settings: LineEndSettings, platform: string = process.platform): boolean {
+export function checksOutCrlf(
+  { text, eol }: Attributes,
+  settings: LineEndSettings,
+  platform: string = process.platform,
+): boolean {
   if (text === 'unset' || eol === 'lf') return false;
   if (eol === 'crlf' || settings.autocrlf === 'true') return true;
   if (settings.autocrlf === 'input' || (text !== 'set' && text !== 'auto')) return false;
@@ -36,8 +38,7 @@ export function withCrlf(stored: Buffer): Buffer {
 
 async function attributesOf(root: string, env: Env, paths: readonly string[]): Promise<Map<string, Attributes>> {
   const byPath = new Map<string, Attributes>();
-  for (let from = 0; from < paths.length; from += PATHS_AT_ONCE) {
-    const batch = paths.slice(from, from + PATHS_AT_ONCE);
+  for (const batch of inBatches(paths)) {
     const listing = await askGit(root, env, ['check-attr', '-z', 'text', 'eol', '--', ...batch]);
     for (const [, path = '', name = '', value] of listing.toString().matchAll(/([^\0]+)\0(\w+)\0([^\0]*)\0/g))
       byPath.set(path, { ...byPath.get(path), [name]: value });
@@ -55,7 +56,5 @@ export async function pathsWithCrlf(root: string, env: Env, paths: readonly stri
     setting('core.eol'),
     attributesOf(root, env, paths),
   ]);
-  return new Set(
-    paths.filter((path) => checksOutCrlf(attributes.get(path) ?? {}, { autocrlf, eol })),
-  );
+  return new Set(paths.filter((path) => checksOutCrlf(attributes.get(path) ?? {}, { autocrlf, eol })));
 }

@@ -13,6 +13,27 @@ const TIMEOUT_MS = 60_000;
 /** With no protocol allowed, a partial clone cannot start a transport to fetch what it lacks. */
 const SAFE_ENV: Env = { GIT_OPTIONAL_LOCKS: '0', GIT_ALLOW_PROTOCOL: 'none', GIT_NO_REPLACE_OBJECTS: '1' };
 
+/** Windows allows a command line 32,767 characters. The rest is left for git's path and options. */
+const MAX_BATCH_CHARS = 24_000;
+/** Two quotes and a space. */
+const CHARS_AROUND_WORD = 3;
+
+/** The words in order, in groups that each fit on a command line. */
+export function inBatches(words: readonly string[]): string[][] {
+  const batches: string[][] = [];
+  let room = 0;
+  for (const word of words) {
+    const length = word.length + CHARS_AROUND_WORD;
+    if (length > room) {
+      batches.push([]);
+      room = MAX_BATCH_CHARS;
+    }
+    batches.at(-1)?.push(word);
+    room -= length;
+  }
+  return batches;
+}
+
 /** Whatever git printed: nothing where there is no git, no repository, or one that git will not open. */
 export async function askGit(root: string, env: Env, args: string[]): Promise<Buffer> {
   const { PATH, HOME, XDG_CONFIG_HOME } = env;
@@ -63,6 +84,9 @@ export async function unmergedPaths(root: string, env: Env): Promise<string[]> {
 }
 
 /** The blobs' bytes end to end, unconverted. One that git lacks is left out. */
-export function readBlobs(root: string, env: Env, objects: readonly string[]): Promise<Buffer> {
-  return askGit(root, env, ['show', '--ignore-missing', '--no-textconv', '--no-show-signature', ...objects, '--']);
+export async function readBlobs(root: string, env: Env, objects: readonly string[]): Promise<Buffer> {
+  const show = ['show', '--ignore-missing', '--no-textconv', '--no-show-signature'];
+  const parts: Buffer[] = [];
+  for (const batch of inBatches(objects)) parts.push(await askGit(root, env, [...show, ...batch, '--']));
+  return parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
 }

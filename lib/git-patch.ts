@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
-import { objectFolder, type Repository, STAGE_PATHS } from './git-run.ts';
+import { objectFolder, type Repository, stagePaths } from './git-run.ts';
 import { makeTemp, removeTemp } from './sys-temp.ts';
 
 export interface Patch {
@@ -11,8 +11,6 @@ export interface Patch {
   /** The changed paths that git ignores. */
   leftOut: string[];
 }
-
-const PATHS_AT_ONCE = 200;
 
 /** Points git at `copy`, with an index and an object folder in `temp`. The repository's objects can still be read. */
 async function envForCopy(repo: Repository, copy: string, temp: string): Promise<Env> {
@@ -38,17 +36,16 @@ export async function patchOf(
   const temp = makeTemp('patch');
   try {
     const env = await envForCopy(repo, copy, temp);
-    const inCopy = (args: string[]): Promise<Result<string, 'git'>> => repo.git(['-C', copy, ...args], { env });
+    const inCopy = (args: readonly string[]): Promise<Result<string, 'git'>> =>
+      repo.git(['-C', copy, ...args], { env });
     const read = await inCopy(['read-tree', commit]);
     if (!read.ok) return read;
     const listed = await inCopy(['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
     if (!listed.ok) return listed;
     const visible = new Set(listed.value.split('\0'));
     const kept = changed.filter((path) => visible.has(path));
-    for (let from = 0; from < kept.length; from += PATHS_AT_ONCE) {
-      const staged = await inCopy([...STAGE_PATHS, ...kept.slice(from, from + PATHS_AT_ONCE)]);
-      if (!staged.ok) return staged;
-    }
+    const staged = await stagePaths(inCopy, kept);
+    if (!staged.ok) return staged;
     // Through a file, since a patch holds the files' own bytes, in whatever encoding.
     const file = join(temp, 'patch');
     const written = await inCopy([

@@ -1,8 +1,10 @@
 /** Status, diff and log, limited to the workspace and to what the model may read. */
+
 import { createCleaner } from './command-output.ts';
 import { ok, type Result } from './core-result.ts';
 import { clip, listed, plural, shownName } from './core-text.ts';
 import type { ToolOutput } from './core-tool.ts';
+import { inBatches } from './git-objects.ts';
 import { unfinishedIn } from './git-operation.ts';
 import { type ChangedFile, changedFiles, commitOf, currentBranch, type Repository } from './git-run.ts';
 import { changesInSubmodules, isAtOrUnder, type Submodule, submodulesOf } from './git-submodules.ts';
@@ -72,14 +74,20 @@ async function diffOf({ path, repo }: Submodule, wanted: string, staged: boolean
   const hidden = all.map((name) => prefix + name).filter(policy.paths.hidden);
   // A file that became a folder would bring in whatever is under its name.
   const shown = all.slice(0, MAX_DIFF_FILES).filter((name) => !hidden.some((each) => isAtOrUnder(prefix + name, each)));
-  const patch = shown.length > 0 ? await repo.git([...command, '--', ...shown], { maxBytes: maxChars() * 8 }) : ok('');
-  if (!patch.ok) return patch;
+  let patch = '';
+  for (const batch of inBatches(shown)) {
+    const maxBytes = maxChars() * 8 - patch.length;
+    if (maxBytes <= 0) break;
+    const more = await repo.git([...command, '--', ...batch], { maxBytes });
+    if (!more.ok) return more;
+    patch = [patch, more.value].filter(Boolean).join('\n');
+  }
   const parts: string[] = [];
   if (path && all.length > 0) parts.push(`[In the submodule ${shownName(path)}:]`);
   if (hidden.length > 0) parts.push(`[Changed, and not shown because no tool opens them: ${listed(hidden, 10)}]`);
   if (all.length > MAX_DIFF_FILES)
     parts.push(`[Only the first ${MAX_DIFF_FILES} of ${plural(all.length, 'file')} are compared.]`);
-  if (patch.value) parts.push(patch.value.replace(SAVED_PICTURE, '(not shown)'));
+  if (patch) parts.push(patch.replace(SAVED_PICTURE, '(not shown)'));
   return ok({ parts, count: all.length });
 }
 

@@ -6,6 +6,7 @@ import type { Env } from './core-env.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { clip } from './core-text.ts';
+import { inBatches } from './git-objects.ts';
 import { giveContentsToOwner } from './sys-owner.ts';
 import { within } from './sys-path.ts';
 import { startProcess } from './sys-process.ts';
@@ -53,8 +54,6 @@ const SAFE_ENV: Env = {
   ACUVO_BLANK: '',
   ACUVO_FILTERS_REQUIRED: 'false',
 };
-/** The git command that stages the paths after it, as they are on the disk. */
-export const STAGE_PATHS = ['update-index', '--add', '--remove', '--replace', '--'];
 
 const SAFE_SETTINGS = [
   'core.fsmonitor=false',
@@ -98,6 +97,15 @@ function gitWith(program: string, flags: readonly string[], settings: CommandSet
     const cause = ended === 'exited' ? errors.trim() || `exit ${exitCode}` : (error ?? ended);
     return fail('git', `git ${args[0]} failed: ${redact(cause, secrets)}`);
   };
+}
+
+/** Stages the paths as they are on the disk. */
+export async function stagePaths(git: Git, paths: readonly string[], env: Env = {}): Promise<Result<unknown, 'git'>> {
+  for (const batch of inBatches(paths)) {
+    const staged = await git(['update-index', '--add', '--remove', '--replace', '--', ...batch], { env });
+    if (!staged.ok) return staged;
+  }
+  return ok(undefined);
 }
 
 /** Of what `git config -z --show-scope` listed, the keys by which the repository itself names a program. */

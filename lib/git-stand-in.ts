@@ -2,6 +2,7 @@
  * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
  * settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
  */
+
 import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import { commandEnv } from './command-env.ts';
@@ -9,6 +10,7 @@ import { launch } from './command-launch.ts';
 import { ok, type Result } from './core-result.ts';
 import { quote } from './core-text.ts';
 import type { HookInput } from './git-hooks.ts';
+import { inBatches } from './git-objects.ts';
 import { objectFolder, type Repository } from './git-run.ts';
 import { uniqueName } from './sys-file.ts';
 import { SH, SYSTEM } from './sys-platform.ts';
@@ -24,7 +26,6 @@ const COPIED = ['HEAD', 'MERGE_HEAD', 'MERGE_MODE', 'MERGE_MSG', 'CHERRY_PICK_HE
 const SHOWN = ['info', 'hooks', 'shallow', 'modules'];
 const SETTINGS = ['config', 'config.worktree'];
 const REAL_OBJECTS = 'real-objects';
-const PATHS_AT_ONCE = 500;
 
 /** For a linked worktree, whose settings lie in another folder and may call the repository bare. */
 async function configOf({ ask, commonDir }: Repository): Promise<string> {
@@ -93,8 +94,7 @@ async function skipGuardedFiles({ git, top, prefix, settings }: Repository, inde
     ...tracked.value.split('\0').slice(0, -1).filter(isHidden),
     ...modified.value.split('\0').filter((path) => path && !isWritable(path)),
   ];
-  for (let from = 0; from < guarded.length; from += PATHS_AT_ONCE) {
-    const some = guarded.slice(from, from + PATHS_AT_ONCE);
+  for (const some of inBatches(guarded)) {
     const marked = await git(['-C', top, 'update-index', '--skip-worktree', '--', ...some], { env });
     if (!marked.ok) return marked;
   }
