@@ -12,11 +12,12 @@ import type { Env } from './core-env.ts';
 import { redact } from './core-redact.ts';
 import { fail, ok, type Result } from './core-result.ts';
 import { secretsOfEnvironment } from './core-secret.ts';
-import { quote } from './core-text.ts';
 import { unifiedDiff } from './edit-diff.ts';
 import { ioFailure, readBytes } from './sys-file.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { makeFolders } from './sys-owner.ts';
+import { SYSTEM } from './sys-platform.ts';
+import { nodeForAnyShell, wordForAnyShell } from './sys-platform-hook-line.ts';
 import { replaceFile } from './sys-replace.ts';
 import { findProgram } from './sys-which.ts';
 import { attended, confirm } from './term-input.ts';
@@ -28,19 +29,25 @@ const BARE_NAME = 'acuvo';
 const MAX_SETTINGS_BYTES = 4_000_000;
 
 /** The bare name suits a file that is committed. A package's own `.bin` is on PATH only while npm or npx runs. */
-function launcherOf(env: Env): string {
+function launcherOf(env: Env): Result<string, 'usage'> {
   const self = realpathSync(process.argv[1] as string);
   const onPath = findProgram(BARE_NAME, env);
-  if (onPath && !onPath.includes('node_modules') && realpathSync(onPath) === self) return BARE_NAME;
-  return `${quote(process.execPath)} ${quote(self)}`;
+  if (onPath && !onPath.includes('node_modules') && realpathSync(onPath) === self) return ok(BARE_NAME);
+  return nodeForAnyShell(process.execPath, self);
 }
 
 /** The flags that the hook takes too, as they would be typed. */
-function flagsForHook(flags: Flags): string[] {
-  return Object.entries(flags).flatMap(([name, given]) => {
-    if (name === 'dir' || !FLAG_ROWS.get(name)?.commands.includes('verify-hook')) return [];
-    return given === true ? [`--${name}`] : [given].flat().map((value) => `--${name} ${quote(String(value))}`);
-  });
+function flagsForHook(flags: Flags): Result<string[], 'usage'> {
+  const typed: string[] = [];
+  for (const [name, given] of Object.entries(flags)) {
+    if (name === 'dir' || !FLAG_ROWS.get(name)?.commands.includes('verify-hook')) continue;
+    for (const value of [given].flat()) {
+      const word = wordForAnyShell(String(value));
+      if (!word.ok) return fail('usage', `${word.message}\nPut it in a script, and name that in --${name}.`);
+      typed.push(value === true ? `--${name}` : `--${name} ${word.value}`);
+    }
+  }
+  return ok(typed);
 }
 
 /** The file's text, with any BOM. Empty if there is none. */
@@ -79,10 +86,13 @@ export async function installHookCommand(cli: Cli, words: string[]): Promise<num
   const before = readSaved(place.value, file);
   if (!before.ok) return failEarly(cli, before);
   const launcher = launcherOf(env);
+  if (!launcher.ok) return failEarly(cli, launcher);
+  const hookFlags = flagsForHook(flags);
+  if (!hookFlags.ok) return failEarly(cli, hookFlags);
   const after = (flags.remove ? withoutHooks : withHooks)(before.value, {
     agent,
-    launcher,
-    flags: flagsForHook(flags),
+    launcher: launcher.value,
+    flags: hookFlags.value,
   });
   if (!after.ok) return failEarly(cli, fail('config', `${file} ${after.message}.`));
 
@@ -105,11 +115,9 @@ export async function installHookCommand(cli: Cli, words: string[]): Promise<num
 
   if (copy.value) screen.line(['dim', `The file as it was is in ${copy.value}`]);
   if (flags.remove) return end(`The hook is removed from ${title}.`, { changed: true });
-  if (launcher !== BARE_NAME)
-    screen.line([
-      'yellow',
-      'note: The hook names paths of this machine. To share it, put acuvo on PATH and run this again.',
-    ]);
+  // On Windows, the `acuvo` on PATH is a shim, which PowerShell may be forbidden to run.
+  const toShare = SYSTEM.runsShebangs ? ' To share it, put acuvo on PATH and run this again.' : '';
+  if (launcher.value !== BARE_NAME) screen.line(['yellow', `note: The hook names paths of this machine.${toShare}`]);
   if (!repositoryRoot(paths.value.root))
     screen.line(['yellow', 'note: The hook judges only work in a git repository, and this folder is not in one.']);
   return end(`The hook is installed. ${nextStep}`, { changed: true });

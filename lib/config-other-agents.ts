@@ -1,5 +1,7 @@
 /** The one table of the agents that the gate can stand behind: where each keeps its hooks, and how it is answered. */
+
 import type { JsonObject } from './core-json.ts';
+import { failingWithOne } from './sys-platform-hook-line.ts';
 
 /** When a hook is called: as a session starts, as the person sends a message, and as the agent is about to finish. */
 export const MOMENTS = ['start', 'prompt', 'stop'] as const;
@@ -55,7 +57,7 @@ export const OTHER_AGENTS = {
     events: { start: 'SessionStart', prompt: 'BeforeAgent', stop: 'AfterAgent' },
     entry: (command, seconds) => CLAUDE.entry(command, seconds * 1000),
     // It takes any exit above 1 for an objection, even the shell's "command not found".
-    commandSuffix: ' || exit 1',
+    commandSuffix: failingWithOne(),
     sendBack: (reason) => ({ decision: 'deny', reason }),
     letGo: CLAUDE.letGo,
     nextStep: 'It applies from the next session of Gemini CLI, if that trusts this folder.',

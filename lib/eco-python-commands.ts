@@ -1,7 +1,9 @@
 /** The Python adapter: which of its programs may run, and what they are for. */
+
 import { existsSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
+import { fail } from './core-result.ts';
 import {
   COMPILER,
   FORMATTER,
@@ -20,6 +22,7 @@ import { admitManager, PROJECT_MANAGER, uvVariables } from './eco-python-manager
 import { activeVirtualenv, isInProjectVirtualenv, readActivation, virtualenvOf } from './eco-python-virtualenv.ts';
 import { INSTALLS, RUNS_INLINE_CODE, refuseMatch, STARTS_OTHER_CODE } from './eco-refusals.ts';
 import type {
+  Admission,
   CommandEnvironment,
   CommandStart,
   CommandSupport,
@@ -81,6 +84,13 @@ function pythonRefusal(args: readonly string[], validator: Validator): string | 
   const inline = refuseMatch(options, /^-[bBdEIOPqsSuvx]*[ci]/, RUNS_INLINE_CODE);
   if (inline || module === undefined) return inline;
   return moduleRefusal(module, rest, validator);
+}
+
+/** Windows' `py` takes a version first, which the project's own Python, started in its place, would not know. */
+function admitVersionChoice([first = '', ...rest]: readonly string[], validator: Validator): Admission | undefined {
+  if (validator.inScript || !/^-(?:\d|V:)/.test(first)) return undefined;
+  if (first === '-3') return validator.admit(['python3', ...rest]);
+  return fail('refused', "a version of Python cannot be chosen with an option. Leave it out to run the project's own");
 }
 
 function pythonPurpose(args: readonly string[], purposeOf: PurposeOf): Purpose {
@@ -188,6 +198,7 @@ export const commands: CommandSupport = {
     python3: {
       purpose: pythonPurpose,
       refuse: pythonRefusal,
+      admit: admitVersionChoice,
       judgesCommonOptions: true,
       aliases: ['python', 'py'],
       versionedNames: /^python3\.\d+$/,

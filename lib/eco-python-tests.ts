@@ -108,7 +108,7 @@ export const tests: TestSupport = {
     inventedTest: [/\b(?:setUp|tearDown)(?:Class|Module)\b/],
     couldNotLoad: [/ImportError|ModuleNotFound/i],
     mistyped: [/can't open file/i],
-    launcher: [/python[\d.]* -m /],
+    launcher: [/python[\d.]* -m /, /py (?:-3\S* )?-m /],
   },
   noTestsExitCodes: [5],
   spelling: {
