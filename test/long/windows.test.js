@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { after, before, describe, test } from 'node:test';
@@ -30,6 +30,15 @@ const TREE = {
   'inner.cjs': `const server = require('net').createServer((socket) => socket.on('error', () => {}));
 server.listen(0, '127.0.0.1', () => require('fs').writeFileSync('port', String(server.address().port)));`,
 };
+
+/** Python's open file cannot be renamed or replaced. It lets go a moment after the new contents appear beside it. */
+const HOLD_UNTIL_WRITTEN = `import os, sys, time
+with open(os.path.join(sys.argv[1], 'a.txt')):
+    open('held', 'w').close()
+    while set(os.listdir(sys.argv[1])) <= {'a.txt', '.acuvo'}:
+        time.sleep(0.05)
+    time.sleep(0.2)
+`;
 
 async function eventually(condition, describeState = () => '') {
   const deadline = Date.now() + 90_000;
@@ -72,6 +81,72 @@ describe('on Windows', { ...needsWine, concurrency: 2 }, () => {
     assert.equal(textAt(cwd, 'sum.js'), node.files['sum.js']);
   });
 
+  test('the self-test passes, but for the parts that are not there', async () => {
+    const { code, stdout, stderr } = await windows.acuvo(['--doctor', '--self-test', '--json']);
+    assert.equal(code, 0, stdout + stderr);
+    const idsOf = (wanted) => JSON.parse(stdout).steps.flatMap(({ id, state }) => (state === wanted ? id : []));
+    assert.deepEqual(idsOf('pass'), ['edit', 'command', 'right-fix', 'hollow-fix', 'rewind']);
+    assert.deepEqual(idsOf('skipped'), ['sandbox', 'shell', 'page']);
+  });
+
+  test('a denied folder is neither read nor deleted by its short name', async () => {
+    const cwd = folder({ 'private papers/a.txt': 'kept', '.acuvo/config.json': { denyPaths: ['private papers'] } });
+    const listing = await windows.node(['-p', "String(require('child_process').execSync('dir /x'))"], { cwd });
+    const [short] = /PRIV\w*~\w+/.exec(listing.stdout) ?? assert.fail(listing.stdout + listing.stderr);
+    const calls = [
+      ['read_file', { path: `${short}/a.txt` }],
+      ['delete_file', { path: `${short}\\a.txt` }],
+      ['delete_file', { path: short }],
+    ];
+    const { results } = await windows.scripted(cwd, [{ calls }]);
+    assert.equal(results.length, calls.length);
+    for (const result of results) assert.match(result, /denyPaths/);
+    assert.equal(textAt(cwd, 'private papers/a.txt'), 'kept');
+  });
+
+  test("a command's change of a name's case is rewound", async () => {
+    const rename =
+      "const { renameSync } = require('fs'); renameSync('c.txt', 'between'); renameSync('between', 'C.TXT');";
+    const cwd = folder({ 'c.txt': 'kept', 'rename.cjs': rename });
+    const names = () => readdirSync(cwd).filter((name) => /^c\.txt$/i.test(name));
+    await windows.scripted(cwd, [run('node rename.cjs')]);
+    assert.deepEqual(names(), ['C.TXT']);
+    const { code, stdout, stderr } = await windows.acuvo(['rewind', 'last'], { cwd });
+    assert.equal(code, 0, stdout + stderr);
+    assert.deepEqual(names(), ['c.txt'], stdout + stderr);
+    assert.equal(textAt(cwd, 'c.txt'), 'kept');
+  });
+
+  test('a file that another process holds briefly is edited', async () => {
+    const cwd = folder({ 'a.txt': 'before\n' });
+    const signs = folder({ 'hold.py': HOLD_UNTIL_WRITTEN });
+    const hold = "require('child_process').execSync('python hold.py ' + process.argv[1])";
+    const holder = windows.node(['-e', hold, windowsPath(cwd)], { cwd: signs });
+    await eventually(() => existsSync(join(signs, 'held')) || holder.child.exitCode !== null);
+    const { results } = await windows.scripted(cwd, [edit('a.txt', 'before', 'after')]);
+    assert.equal(textAt(cwd, 'a.txt'), 'after\n', results[0]);
+    const { code, stderr } = await holder;
+    assert.equal(code, 0, stderr);
+    assert.deepEqual(
+      readdirSync(cwd).filter((name) => name !== '.acuvo'),
+      ['a.txt'],
+    );
+  });
+
+  test('the hook that is installed for another agent runs in cmd.exe', async () => {
+    const cwd = folder();
+    const install = (...args) => windows.acuvo(['install-hook', ...args], { cwd });
+    assert.equal((await install('claude', '--suite', r`node test\a.js`)).code, 0);
+    const { command } = JSON.parse(textAt(cwd, '.claude/settings.json')).hooks.Stop[0].hooks[0];
+    assert.match(command, /^Z:\/\S+node\.exe Z:\/\S+ verify --hook claude --suite "node test\\a\.js"$/);
+    writeFiles(cwd, { line: `${command} --help` });
+    const runLine = "String(require('child_process').execSync(require('fs').readFileSync('line', 'utf8')))";
+    assert.match((await windows.node(['-p', runLine], { cwd })).stdout, /verify --hook AGENT/);
+    const refused = await install('codex', '--suite', 'echo %A%');
+    assert.equal(refused.code, 64);
+    assert.match(refused.stderr, /differ on the "%".*Put it in a script/s);
+  });
+
   test('a weakened test is caught', async () => {
     const { code, stderr } = await windows.scripted(folder(sum.files), [edit('sum.test.js', '5', '-1')]);
     assert.equal(code, 4, stderr);
@@ -103,7 +178,7 @@ class Calc(unittest.TestCase):
     const makeVirtualenv = "require('child_process').execSync('python -m venv --without-pip .venv')";
     assert.equal((await windows.node(['-e', makeVirtualenv], { cwd })).code, 0);
     const fix = edit('calc.py', 'a - b\n', 'a + b\n\ndef half(a):\n    return a / 2\n');
-    const commands = runAll([r`.venv\Scripts\activate && py -m unittest`, r`.venv\Scripts\Python.exe -m unittest`]);
+    const commands = runAll([r`.venv\Scripts\activate && py -3 -m unittest`, r`.venv\Scripts\Python.exe -m unittest`]);
     const { code, results, stderr } = await windows.scripted(cwd, [fix, commands]);
     assert.equal(code, 0, stderr);
     assert.match(stderr, /proved by "test_calc\.Calc\.test_adds".*\n.*Never ran: "calc\.py: half"/);
