@@ -1,5 +1,7 @@
 /** Reads a command's output as it streams, and says what any test runner in it reported. */
+
 import { basename } from 'node:path';
+import { mustReport } from './check-must-report.ts';
 import { notInstalled, type Obstacle, obstacleFinder } from './check-obstacle.ts';
 import { prepare } from './check-prepare.ts';
 import { RunnerTally } from './check-tally.ts';
@@ -165,6 +167,8 @@ export function readResults(
     if (expectedRunner && exitCode === 0 && !report.runner)
       Object.assign(report, { runner: expectedRunner, unfinished: true, complete: false });
     for (const reader of readers) if (!report.runner) reader.lastResort?.();
+    if (exitCode === 0 && !report.runner)
+      report.runner = runners.find(({ usualReport }) => usualReport && mustReport(usualReport, check))?.name ?? '';
     if (lineCount === 0 && exitCode === NOT_FOUND_EXIT) obstacle = notInstalled(basename(planned.argv[0] ?? ''));
     // A test that ran and failed is a failure, whatever else is missing and whatever it printed.
     const started = exitCode === 0 || hasFailedTest(report);

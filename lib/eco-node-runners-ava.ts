@@ -115,4 +115,8 @@ function read(tally: Tally, context: ReadContext): ReportReader {
 }
 
 /** AVA. Under `ava --tap`, names depend on which files run. */
-export const ava: Runner = { name: 'ava', read };
+export const ava: Runner = {
+  name: 'ava',
+  usualReport: { start: /^ava(?: (?!reset-cache)|$)/, otherOutput: / -h\b/, files: [] },
+  read,
+};

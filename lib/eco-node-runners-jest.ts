@@ -122,6 +122,12 @@ export const jest: Runner = {
   name: 'jest',
   prepare: prepareJest,
   read: readJestOrVitest,
+  usualReport: {
+    start: /^jest(?:\.js)?(?: |$)/,
+    otherOutput: /reporters| --(?:json|clearCache)| -[chv]\b/,
+    files: ['js', 'ts', 'mjs', 'mts', 'cjs', 'cts', 'json'].map((end) => `jest.config.${end}`),
+    packageKey: 'jest',
+  },
   noise: [
     /^Test results written to: .*[\\/]acuvo-results\.json.*\n?/gm,
     / --json \S*outputFile.*[\\/]acuvo-results\.json\S*/g,
@@ -133,6 +139,7 @@ export const jest: Runner = {
 export const vitest: Runner = {
   name: 'vitest',
   prepare: prepareVitest,
+  usualReport: { start: /^vitest(?: (?!bench|list)|$)/, otherOutput: /reporter| -[chrv]\b/, files: VITE_CONFIGS },
   noise: [
     /^JSON report written to .*[\\/]acuvo-results\.json.*\n?/gm,
     / --reporter=default --reporter=json(?: --reporter=\S+)? \S*outputFile.*[\\/]acuvo-results\.json\S*/g,

@@ -67,4 +67,14 @@ function readMocha(tally: Tally, { fullText }: ReadContext): ReportReader {
 }
 
 /** Mocha. */
-export const mocha: Runner = { name: 'mocha', read: readMocha };
+export const mocha: Runner = {
+  name: 'mocha',
+  read: readMocha,
+  usualReport: {
+    start: /^_?mocha(?:\.js)?(?: |$)/,
+    otherOutput: /(?:\breporter(?![\w-])| -R)(?!\W*(?:spec|dot|list|tap)(?![\w./-]))| -[hV]\b/,
+    files: [...['js', 'cjs', 'mjs', 'json', 'jsonc', 'yml', 'yaml'].map((end) => `.mocharc.${end}`), 'test/mocha.opts'],
+    packageKey: 'mocha',
+    variable: 'MOCHA_OPTIONS',
+  },
+};

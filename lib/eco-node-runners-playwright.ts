@@ -71,6 +71,12 @@ function prepare({ kind, presets, fullText, reportFolder, env }: CheckCommand): 
 /** Playwright Test. */
 export const playwright: Runner = {
   name: 'playwright',
+  usualReport: {
+    start: /^playwright test(?: |$)/,
+    otherOutput: /reporter| -[ch]\b/,
+    files: ['js', 'ts', 'mjs', 'mts', 'cjs', 'cts'].map((end) => `playwright.config.${end}`),
+    variable: 'PW_TEST_REPORTER',
+  },
   prepare,
   read: (tally, { reportFolder }) => ({ rules: [], end: () => readRowLogs(tally, reportFolder, LOG_SUFFIX) }),
   obstacles: [{ missing: 'program', pattern: /Executable doesn't exist at \S*\/([\w.-]+)$/ }],

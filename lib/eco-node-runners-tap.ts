@@ -201,6 +201,10 @@ function dropHollowFiles(report: TestReport | null, { cwd, root }: CheckCommand)
  * TAP in any command's output, as from tape, tap, `prove -v` or `bats --tap`. A run that ends before its plan is met
  * is unfinished.
  */
-export const tap: Runner = { name: 'tap', read: readTap };
+export const tap: Runner = {
+  name: 'tap',
+  usualReport: { start: /^tape /, otherOutput: / -h\b/, files: [] },
+  read: readTap,
+};
 /** Node's own `node --test`. */
 export const nodeTest: Runner = { name: 'node:test', read: readSpec, correct: dropHollowFiles };

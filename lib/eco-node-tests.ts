@@ -100,6 +100,17 @@ function soleCommand(command: string, root: string): string | undefined {
   return bodies.length === 1 ? bodies[0] : undefined;
 }
 
+/** The texts of the script and its hooks, and of the scripts that those call in turn. */
+function bodiesBehind(folder: string, name: string): string[] {
+  const bodies = new Set(scriptBodies(folder, name));
+  // A set's loop also visits what is added during it.
+  for (const body of bodies) {
+    const called = body.split(/&&|;/).flatMap((command) => SCRIPT_CALL.exec(command.trim())?.[1] ?? []);
+    for (const inner of called.flatMap((each) => scriptBodies(folder, each))) bodies.add(inner);
+  }
+  return [...bodies];
+}
+
 function lookThrough(words: string, folders: readonly string[]): ScriptCall | undefined {
   const [, name, rest = ''] = SCRIPT_CALL.exec(words.replace(OWN_FLAGS, '')) ?? [];
   if (name === undefined) return undefined;
@@ -111,7 +122,7 @@ function lookThrough(words: string, folders: readonly string[]): ScriptCall | un
   const onlyForwards = rest === '' || rest.startsWith(' -- ');
   return {
     direct: isOneProgram && onlyForwards ? body + rest.slice(' --'.length) : '',
-    bodies: scriptBodies(home, name),
+    bodies: bodiesBehind(home, name),
     separator: words.startsWith('npm ') && rest === '' ? ['--'] : [],
   };
 }
@@ -153,6 +164,7 @@ export const tests: TestSupport = {
     couldNotLoad: [/\bERR_[A-Z_]+(?<!ASSERTION)\b/i, /is not defined in ES/i, /bad option/i, /Validation Error/i],
     mistyped: [/cannot find module/i, /bad option/i],
     noTests: [/No test(?: file)?s found/i, /Couldn.t find any files to test/, /^error: 0 test files matching/m],
+    wrapper: [/(?:nyc|c8) (?:-\S+ )*/, /(?:pnpm|yarn) exec /, /\S*node_modules\/\.bin\//],
     launcher: [/npx /, /cross-env /, /node (?:-\S+ )*\S*node_modules\/\S*\//],
   },
   spelling: { asLogged: [{ from: / run test/, to: ' test' }], sameRun: [{ from: /^npx /, to: '' }] },

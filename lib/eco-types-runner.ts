@@ -12,6 +12,8 @@ export interface Runner {
   prepare?(check: CheckCommand): Additions | undefined;
   /** Starts reading one check's output, which may well be another program's. */
   read?(tally: Tally, context: ReadContext): ReportReader;
+  /** For a runner that cannot succeed without a report, unless it is told to give another. */
+  usualReport?: UsualReport;
   /** The last word on a finished check's report, which is `null` when no runner reported. */
   correct?(report: TestReport | null, check: CheckCommand): TestReport | null;
   /** The output that `prepare` causes, which is hidden from the model. Each needs the `g` flag. */
@@ -21,6 +23,17 @@ export interface Runner {
   /** A line that is one warning or, with a group, gives a number of warnings that are not shown as such lines. */
   warnings?: readonly RegExp[];
   obstacles?: readonly ObstacleSign[];
+}
+
+export interface UsualReport {
+  /** A command, past any launcher, that has it run tests. */
+  start: RegExp;
+  /** In its arguments or its settings: it may print something else, or nothing. */
+  otherOutput: RegExp;
+  /** Where its settings are: files in the command's folder or above, a key of package.json, and a variable. */
+  files: string[];
+  packageKey?: string;
+  variable?: string;
 }
 
 /** One step of a command that is about to run. */

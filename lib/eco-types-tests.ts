@@ -105,6 +105,8 @@ export interface TextPatterns {
   noTests?: Patterns;
   /** At the start of a command, with no `^`: words that only start the program which follows them. */
   launcher?: Patterns;
+  /** Like a launcher, for one that may not hand on added arguments. */
+  wrapper?: Patterns;
   /** In a command: every project has it, with or without tests, so when it runs none it is only a build. */
   buildsWithoutTests?: Patterns;
   /** In a command: it rewrites the tests' expectations. */
