@@ -60,7 +60,7 @@ export const INNER_LIMITS = {
   'edit-splice': 'MAX_WORDWISE',
   'git-earlier-edits': 'MAX_FILES_COMPARED',
   'git-issue': 'MAX_PAGES MAX_REDIRECTS',
-  'git-objects': 'TIMEOUT_MS',
+  'git-objects': 'TIMEOUT_MS MAX_BATCH_CHARS',
   'git-read': 'MAX_DIFF_FILES MAX_LOG_BYTES',
   'git-run': 'MAX_ERROR_CHARS',
   'hook-user-run': 'MAX_CAPTURED_CHARS',
