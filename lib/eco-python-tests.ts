@@ -109,7 +109,7 @@ export const tests: TestSupport = {
     couldNotLoad: [/ImportError|ModuleNotFound/i],
     mistyped: [/can't open file/i],
     standsInForInstall: [/(?:^| && )PYTHONPATH=(?:\.\/)?src /],
-    launcher: [/python[\d.]* -m /],
+    launcher: [/python[\d.]* -m /, /py (?:-3\S* )?-m /],
   },
   noTestsExitCodes: [5],
   spelling: {

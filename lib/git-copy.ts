@@ -2,7 +2,7 @@
 import { join, resolve } from 'node:path';
 import type { Env } from './core-env.ts';
 import { ok, type Result } from './core-result.ts';
-import { type Repository, STAGE_PATHS } from './git-run.ts';
+import { type Repository, stagePaths } from './git-run.ts';
 
 export interface ChangedCopy {
   /** The commit that it was made from. */
@@ -15,12 +15,10 @@ export interface ChangedCopy {
 
 export interface StagedCopy {
   /** Runs git on the copy and that index. */
-  git(args: string[]): Promise<Result<string, 'git'>>;
+  git(args: readonly string[]): Promise<Result<string, 'git'>>;
   /** The changed paths that git ignores or that lie in a submodule, and env and credential files. */
   leftOut: string[];
 }
-
-const PATHS_AT_ONCE = 200;
 
 /** The index is made in the folder `temp`. */
 export async function stageCopy(
@@ -43,10 +41,7 @@ export async function stageCopy(
   if (!listed.ok) return listed;
   const visible = new Set(listed.value.split('\0'));
   const isKept = (path: string): boolean => visible.has(path) && !repo.settings.policy.paths.hidden(path);
-  const kept = changed.filter(isKept);
-  for (let from = 0; from < kept.length; from += PATHS_AT_ONCE) {
-    const staged = await git([...STAGE_PATHS, ...kept.slice(from, from + PATHS_AT_ONCE)]);
-    if (!staged.ok) return staged;
-  }
+  const staged = await stagePaths(git, changed.filter(isKept));
+  if (!staged.ok) return staged;
   return ok({ git, leftOut: changed.filter((path) => !isKept(path)) });
 }

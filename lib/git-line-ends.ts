@@ -1,6 +1,7 @@
 /** Which files git gives CRLF line ends when it checks them out. Nothing here starts a filter. */
 import type { Env } from './core-env.ts';
 import { askGit, inBatches } from './git-objects.ts';
+import { systemOf } from './sys-platform.ts';
 
 /** As `git check-attr` prints them: `set`, `unset`, `unspecified` or a value. */
 interface Attributes {
@@ -15,11 +16,15 @@ interface LineEndSettings {
   eol: string;
 }
 
-export function checksOutCrlf({ text, eol }: Attributes, settings: LineEndSettings, platform: string): boolean {
+export function checksOutCrlf(
+  { text, eol }: Attributes,
+  settings: LineEndSettings,
+  platform: string = process.platform,
+): boolean {
   if (text === 'unset' || eol === 'lf') return false;
   if (eol === 'crlf' || settings.autocrlf === 'true') return true;
   if (settings.autocrlf === 'input' || (text !== 'set' && text !== 'auto')) return false;
-  return settings.eol === 'crlf' || (settings.eol !== 'lf' && platform === 'win32');
+  return settings.eol === 'crlf' || (settings.eol !== 'lf' && systemOf(platform).lineEnd === 'crlf');
 }
 
 /** Git leaves binary files alone, and those that it stores with a CR. */
@@ -51,7 +56,5 @@ export async function pathsWithCrlf(root: string, env: Env, paths: readonly stri
     setting('core.eol'),
     attributesOf(root, env, paths),
   ]);
-  return new Set(
-    paths.filter((path) => checksOutCrlf(attributes.get(path) ?? {}, { autocrlf, eol }, process.platform)),
-  );
+  return new Set(paths.filter((path) => checksOutCrlf(attributes.get(path) ?? {}, { autocrlf, eol })));
 }

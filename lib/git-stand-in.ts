@@ -2,6 +2,7 @@
  * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
  * settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
  */
+
 import { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import { commandEnv } from './command-env.ts';
