@@ -57,6 +57,8 @@ export interface RunOptions extends CallOptions {
   auto?: boolean | undefined;
   /** `--refute`: have a second agent try to show that the work is wrong */
   refute?: boolean | undefined;
+  /** `--concurrency`: how many at once, 1 to 4: by default 2 with --parallel or --best-of, else 1 */
+  concurrency?: number | undefined;
   /** `--lease`: hold this file or folder from the start */
   lease?: string | readonly (string)[] | undefined;
   /** `--holder`: the name under which leases and claims are held */
@@ -93,6 +95,8 @@ export interface RunOptions extends CallOptions {
   yes?: boolean | undefined;
   /** `--engine`: an engine from acuvo engines */
   engine?: 'acuvo-image' | 'acuvo-image-ultra' | 'acuvo-video' | 'acuvo-video-ultra' | 'acuvo-voice' | 'acuvo-face' | readonly ('acuvo-image' | 'acuvo-image-ultra' | 'acuvo-video' | 'acuvo-video-ultra' | 'acuvo-voice' | 'acuvo-face')[] | undefined;
+  /** `--output-schema`: the answer must fit this JSON Schema; stdout gets only that JSON */
+  outputSchema?: string | undefined;
   /** `--continue`: go on with the latest session; a task is optional */
   continue?: boolean | undefined;
   /** `--resume`: go on with that session */
@@ -167,7 +171,7 @@ export interface RecheckOptions extends CallOptions {
   noAudit?: boolean | undefined;
   /** `--no-checkpoint`: keep no backups; the run cannot be rewound */
   noCheckpoint?: boolean | undefined;
-  /** `--all`: with verify: every claim on record; with --doctor: every line */
+  /** `--all`: with verify: every claim on record; with --doctor or status: every line */
   all?: boolean | undefined;
 }
 
@@ -196,6 +200,8 @@ export interface Outcome {
   durationMs: number | null;
   /** The model's last reply. */
   note: string | null;
+  /** Under `--output-schema`: the answer, which fits. `null` without the flag, or if no answer did. */
+  output: unknown;
   /** Why the run stopped short, in a sentence. */
   error: string | null;
   /** The checks, and what they showed. */
@@ -247,12 +253,15 @@ export interface Recheck {
   exitCode: number;
   /** The run that was checked, or `null` when all were. */
   id: string | null;
+  /** `verified` if every claim still holds. */
   verdict: 'verified' | 'failed';
   /** Whether every claim still holds. */
   holds: boolean;
+  /** Each distinct command. */
   checks: RecheckedCommand[];
   /** Variables that the project reads, and that were kept from tests that fail or skip. */
   withheldEnv: string[];
+  /** Each verified run's passing checks. */
   claims: { id: string; commands: string[]; holds: boolean }[];
 }
 
@@ -286,6 +295,8 @@ export type StopReason =
   | 'none-verified'
   /** An attempt verified in its copy, and was not applied to the workspace. */
   | 'not-applied'
+  /** Under `--output-schema`: the model gave no answer that fits. */
+  | 'output-unfit'
   /** The limit on model calls was reached. */
   | 'round-cap'
   /** The spending ceiling was reached. */
@@ -383,6 +394,7 @@ export interface Acceptance {
 export interface Change {
   /** Relative to the workspace, with `/`. */
   path: string;
+  /** What became of it. */
   kind: 'created' | 'modified' | 'deleted';
   /** Lines added. */
   added: number;
@@ -510,7 +522,9 @@ export interface IssueRecord {
 
 /** A check of a past run, run again. */
 export interface RecheckedCommand {
+  /** The command's text. */
   command: string;
+  /** It passes now. */
   passed: boolean;
   /** `null` when it could not be run. */
   exitCode: number | null;
@@ -672,8 +686,11 @@ export type StreamEvent =
 
 /** How many of one command's tests ended in each way. */
 export interface TestCounts {
+  /** How many passed. */
   passed: number;
+  /** How many failed, or could not be loaded. */
   failed: number;
+  /** How many were skipped. */
   skipped: number;
 }
 
@@ -705,6 +722,8 @@ export interface EventFields {
     strict: boolean;
     /** The level that is the condition of exit 0. */
     require?: Level | undefined;
+    /** It begins by acting on the reply that the run before was given. */
+    takesUp?: true | undefined;
   };
   /** A model was chosen, and the run's limits are known. */
   model: {
@@ -937,6 +956,8 @@ export interface EventFields {
     checks: string[];
     /** The commands that are run when the task list is done. */
     finalChecks: string[];
+    /** The commands of `--suite`, which a resumed run keeps. */
+    suite?: string[] | undefined;
   };
   /** Under `--auto`: a turn begins. `number` counts from 1. */
   iteration: { number: number };
@@ -951,6 +972,8 @@ export interface EventFields {
     /** The words in question. */
     excerpt: string;
   };
+  /** Under `--output-schema`: the final answer, which fits. */
+  'output-value': { value: unknown };
   /** Something that the user should know. The model is not told. */
   notice: { text: string };
   /** The work has stopped. */
@@ -1040,7 +1063,7 @@ export interface ToolCall {
 export type JsonObject = Record<string, unknown>;
 
 export interface Reason extends Whereabouts {
-  kind: string;
+  kind: FailedKind | UnprovenKind | UnmetKind | IdleKind | StopReason;
   detail: string;
   verdict: 'failed' | 'unproven';
   /** The flag with which the user can accept it. */
@@ -1052,6 +1075,38 @@ export interface Whereabouts {
   spots?: Spot[];
   tests?: string[];
 }
+
+/** What fails work, besides a stop that is not `done`. */
+export type FailedKind =
+  /**
+   * A check's latest result is a failure. A reported failure counts even beside exit 0. `--allow-old-failures` accepts
+   * tests that failed in the same way before.
+   */
+  | 'check-failed'
+  /** A declared criterion fails or cannot run. */
+  | 'criterion-unmet'
+  /** One of `finalChecks` fails. */
+  | 'final-check-failed'
+  /** A changed or served page does not work in a browser, or the model saw one broken and no later look was clean. */
+  | 'page-broken'
+  /** Under `--branch`: the work needs a file that cannot be committed, such as an ignored one. */
+  | 'left-out'
+  /** `--refute` produced evidence. */
+  | 'refuted'
+  /** Another run's lease refused a write that was not made later. */
+  | 'leased'
+  /** The disk refused a write that was not made later. */
+  | 'write-failed';
+
+export type UnprovenKind = (typeof UNPROVEN_KINDS)[number];
+
+export type UnmetKind =
+  /** The evidence is short of `--require`. It cannot be waived. */
+  'level-unmet';
+
+export type IdleKind =
+  /** Under `--strict`, or when `CI` is set: the run wrote nothing and ran nothing. */
+  'nothing-done';
 
 /** The path is root-relative, and the line counts from 1. With no line, the file's first change is meant. */
 export interface Spot {

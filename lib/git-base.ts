@@ -111,12 +111,12 @@ async function readContents(
   entries: readonly SizedEntry[],
 ): Promise<Result<Map<string, Buffer>, 'setup'>> {
   const contents = new Map<string, Buffer>();
-  const unique = [...new Map(entries.map((entry) => [entry.object, entry])).values()];
-  for (const batch of inBatches(unique)) {
-    const objects = batch.map(({ object }) => object);
+  const sizes = new Map(entries.map(({ object, size }) => [object, size]));
+  for (const objects of inBatches([...sizes.keys()])) {
     const bytes = await readBlobs(root, env, objects);
     let offset = 0;
-    for (const { object, size } of batch) {
+    for (const object of objects) {
+      const size = sizes.get(object) ?? 0;
       contents.set(object, bytes.subarray(offset, offset + size));
       offset += size;
     }
