@@ -101,7 +101,7 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   if (!issue.ok) return issue;
 
   const dictation = await request.dictate?.(setup);
-  const instruction = dictation?.task ?? ok(resumed ? undefined : typed || undefined);
+  const instruction = dictation?.task ?? ok(given ? undefined : typed || undefined);
   const said = instruction.ok ? instruction.value : undefined;
   return ok({
     options,
