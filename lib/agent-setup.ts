@@ -80,6 +80,8 @@ export interface Setup {
   mcpServers: McpServer[];
   hooks: UserHook[];
   notices: string[];
+  /** `paths` is a copy of the user's folder, and the work will not be applied there. */
+  inCopy?: true;
 }
 
 export function openWorkspace(flags: Flags): Result<Paths, 'usage'> {

@@ -64,6 +64,8 @@ export type AuditLine = {
   checks: CheckReport[];
   /** The failing tests that a verified run was allowed. Absent when there are none. */
   oldFailures?: string[];
+  /** The changes went to a branch or a patch, and not into this folder. */
+  inCopy?: true;
   /** `null` when it is not known. */
   costUsd: number | null;
   tokens: number;
@@ -114,6 +116,7 @@ export function auditLine(events: readonly RunEvent[], secrets: readonly Secret[
     changedFiles: outcome.changes.length,
     checks: outcome.verification.checks.map((check) => ({ ...check, command: redact(check.command, keys) })),
     ...(passed && preexisting.length > 0 ? { oldFailures: preexisting.map((name) => redact(name, keys)) } : {}),
+    ...(lastOf(events, 'run')?.inCopy && { inCopy: true }),
     costUsd: outcome.costUsd,
     tokens: outcome.tokens,
     spend: spendByModel(events),

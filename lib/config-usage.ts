@@ -35,6 +35,8 @@ function faultOf(name: string, flag: Flag, command: CommandName, flags: Flags): 
   if (!flag.commands.includes(command)) return wrongCommand(name, flag, command);
   if (name === 'concurrency' && command === 'task' && !flags['best-of'] && !flags['until-done'])
     return '--concurrency works only with --parallel, --best-of or --until-done.';
+  if (name === 'output-schema' && flags.branch && !flags.json)
+    return "With --branch, --output-schema needs --json, which gives the branch's name beside the answer.";
   if (flag.needs && !(flag.needs in flags)) return `--${name} works only with --${flag.needs}.`;
   return undefined;
 }

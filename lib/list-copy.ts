@@ -65,7 +65,7 @@ export async function openCopy(request: CopyRequest, edits: FileVersions): Promi
 /** The session and the spend are kept in the user's checkout. A checkpoint would go with the copy. */
 export function setupInCopy(live: Setup, { policy, doubts }: Scratch): Setup {
   const keeps = { ...live.keeps, checkpoint: false };
-  return { ...live, paths: policy.paths, policy, keeps, notices: [...live.notices, ...doubts] };
+  return { ...live, paths: policy.paths, policy, keeps, inCopy: true, notices: [...live.notices, ...doubts] };
 }
 
 /** How the files that the copy was given edits of now differ from the base. */

@@ -201,6 +201,8 @@ async function runTurns(agent: Agent, batches: Batches): Promise<Stop> {
     const next = await nextInstruction(agent);
     if (next === DONE) return DONE;
     if (stop.reason === 'budget') return stop;
+    // A list has waited for the server already, and must know to go on with this task later.
+    if (stop.reason === 'provider-error' && setup.model.outage) return stop;
     if (typeof next !== 'string') return next;
 
     const stepsDone = doneSteps(planOf(log)).length;

@@ -67,7 +67,9 @@ function chooseClaims(paths: Paths, choice: ClaimChoice): Result<Claim[]> {
   if (choice.claims) return ok(choice.claims);
   const runs = recordedRuns(paths);
   if (!runs.ok) return runs;
-  const claims = runs.value.map(claimOf).filter(({ commands }) => commands.length > 0);
+  // Work on a branch or in a patch claims nothing about this tree, unless the user names it.
+  const considered = runs.value.filter(({ inCopy }) => !inCopy || choice.id !== undefined);
+  const claims = considered.map(claimOf).filter(({ commands }) => commands.length > 0);
   if (choice.id === undefined) {
     if (claims.length === 0) return fail('none', 'No verified run is on record in this folder.');
     return ok(choice.all ? claims : claims.slice(0, 1));

@@ -43,6 +43,7 @@ export interface RecordRequest {
   attended?: true;
   /** It begins by acting on the last reply of `earlier`. */
   takesUp?: true | undefined;
+  inCopy?: true | undefined;
 }
 
 export class EngineState {
@@ -90,14 +91,14 @@ export class EngineState {
 
   /** Opens a run's record, does the work, and closes the record however the work ends. */
   async record(request: RecordRequest, work: (id: string, log: Log) => Promise<Stop>): Promise<Outcome> {
-    const { task, signal, earlier, attended, takesUp } = request;
+    const { task, signal, earlier, attended, takesUp, inCopy } = request;
     const log = createLog(earlier?.events);
     this.#log = log;
     this.host.onRun(log);
     const dryRun = this.options['dry-run'] ?? false;
     const strict = !attended && (this.options.strict ?? isOn(this.host.env.CI));
     const require = attended ? undefined : this.options.require;
-    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require, takesUp });
+    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require, takesUp, inCopy });
     const stop = await work(id, log).catch(faultStop);
     return closeRun(log, signal.aborted ? stopOf(signal) : stop);
   }

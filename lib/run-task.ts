@@ -115,6 +115,8 @@ async function assignmentOf(state: EngineState, request: TaskRequest): Promise<R
   });
 }
 
+const WORKED_IN_COPY =
+  'That session worked in a copy. Its edits are here only if you merged its branch or applied its patch.';
 const RUNS_SEALED = 'is not a command known to be safe, so it will run sealed: with no network and no env file.';
 
 /** The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying. */
@@ -231,7 +233,8 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
   const { setup, title, earlier, spent, person } = assignment.value;
   const { pendingCalls, edits } = request.resume ?? {};
 
-  return state.record({ task: title, signal, earlier, takesUp: pendingCalls && true }, async (id, log) => {
+  const start = { task: title, signal, earlier, takesUp: pendingCalls && (true as const), inCopy: setup.inCopy };
+  return state.record(start, async (id, log) => {
     // A host may stop a run at its first event, as when it cannot write its report.
     if (signal.aborted) return stopOf(signal);
     for (const text of setup.notices) log.add({ type: 'notice', text });
@@ -239,6 +242,7 @@ export async function runTask(state: EngineState, request: TaskRequest): Promise
       const text = `The last line of session ${earlier.id} is damaged; it goes on from the line before.`;
       log.add({ type: 'notice', text });
     }
+    if (lastOf(earlier.events, 'run')?.inCopy && !setup.inCopy) log.add({ type: 'notice', text: WORKED_IN_COPY });
     await warnOfCriteria(setup, log);
     for (const spend of spent) log.add(spend);
     for (const change of edits?.changes ?? []) log.add({ type: 'change', ...change, source: 'tool' });

@@ -16,28 +16,33 @@ const CLOCK_SLACK_MS = 5000;
 
 const sessionIdOf = (file: string): string => basename(file, '.jsonl');
 
-/** Oldest first. It holds one block of the file at a time. */
-function runIdsIn(file: string): string[] {
-  const ids = new Set([sessionIdOf(file)]);
+/** The lines that open its runs. It holds one block of the file at a time. */
+function runLinesIn(file: string): string[] {
+  const lines: string[] = [];
   for (const block of blocksOf(fileSource(file))) {
     if (!block.ok) break;
     // Inside a JSON string the quotes would be escaped.
-    for (const line of block.value.lines.filter((each) => each.includes('"type":"run"'))) {
-      const id = /"id":"([^"]+)"/.exec(line)?.[1];
-      if (id) ids.add(id);
-    }
+    lines.push(...block.value.lines.filter((line) => line.includes('"type":"run"')));
   }
-  return [...ids];
+  return lines;
 }
 
-/** The one whose last run began last. A file that was last written before that run began is not opened. */
+/** Oldest first. */
+function runIdsIn(file: string, runLines = runLinesIn(file)): string[] {
+  const ids = runLines.flatMap((line) => /"id":"([^"]+)"/.exec(line)?.[1] ?? []);
+  return [...new Set([sessionIdOf(file), ...ids])];
+}
+
+/** Of those that worked in this folder, the one whose last run began last. A file that was last written before that run began is not opened. */
 function latestSession(files: readonly string[]): string | undefined {
   const dated = files.map((file) => ({ file, writtenAt: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
   dated.sort((a, b) => b.writtenAt - a.writtenAt);
   let latest: PickedSession | undefined;
   for (const { file, writtenAt } of dated) {
     if (latest && stampOf(new Date(writtenAt + CLOCK_SLACK_MS)) < latest.run) break;
-    const run = runIdsIn(file).at(-1) as string;
+    const runLines = runLinesIn(file);
+    if (runLines.at(-1)?.includes('"inCopy":true')) continue;
+    const run = runIdsIn(file, runLines).at(-1) as string;
     if (!latest || run > latest.run) latest = { file, run };
   }
   return latest?.file;
@@ -47,6 +52,8 @@ function latestSession(files: readonly string[]): string | undefined {
 export function pickSession(files: readonly string[], typed?: string): Result<PickedSession, 'none' | 'usage'> {
   const whole = typed === undefined ? latestSession(files) : files.find((file) => sessionIdOf(file) === typed);
   if (whole) return ok({ file: whole, run: sessionIdOf(whole) });
+  if (typed === undefined && files.length > 0)
+    return fail('none', 'Every saved session here is of a task that worked in a copy. See acuvo status.');
   if (typed === undefined) return fail('none', 'There is no saved session in this folder.');
   const fileByRun = new Map(files.flatMap((file) => runIdsIn(file).map((run) => [run, file] as const)));
   const run = pickId(typed, [...fileByRun.keys()], 'session', 'acuvo --sessions');

@@ -15,6 +15,7 @@ export interface RunStart {
   strict: boolean;
   require?: Level | undefined;
   takesUp?: true | undefined;
+  inCopy?: true | undefined;
 }
 
 /** Gives the run's id. */

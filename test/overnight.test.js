@@ -317,3 +317,25 @@ test('the progress makes way for a line on either screen, and comes back', () =>
   const left = shown.split('\n').map((row) => row.split('\r\x1b[2K').at(-1));
   assert.deepEqual(left, ['a line', 'a note', '$0.10 spent · thinking']);
 });
+
+test("a task's session and claim are not taken for this tree's, unless they are named", GIT, async () => {
+  const cwd = repository(SHOP);
+  const [task] = (await withTasks(cwd, { ALPHA: [feature('job1'), 'Done.'] }, ['--branch', 'ALPHA'])).json.tasks;
+  assert.equal(task.verdict, 'verified');
+  assert.equal((await acuvo(['verify'], { cwd })).code, 3);
+  assert.equal((await withTasks(cwd, {}, ['--continue'])).code, 3);
+  const resumed = await withTasks(cwd, { ALPHA: ['Done.', 'Done.', 'Done.'] }, ['--resume', task.session]);
+  assert.match(resumed.stderr, /worked in a copy/);
+  git(cwd, 'merge', task.branch);
+  assert.equal((await acuvo(['verify', task.id], { cwd })).code, 0);
+});
+
+test('under --auto, a refused key leaves the task to be gone on with, and spares the rest', GIT, async () => {
+  const args = ['--tasks', listOf('ALPHA\nBETA\n'), '--branch', '--auto'];
+  const refused = { status: 401, body: { error: { message: 'Bad key' } } };
+  const { json } = await withTasks(repository(SHOP), { ALPHA: [read('cart.js'), refused] }, args);
+  assert.deepEqual(
+    json.tasks.map(({ stoppedBecause, finished }) => [stoppedBecause, finished]),
+    [['provider-error', false]],
+  );
+});
