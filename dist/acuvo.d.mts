@@ -724,6 +724,8 @@ export interface EventFields {
     require?: Level | undefined;
     /** It begins by acting on the reply that the run before was given. */
     takesUp?: true | undefined;
+    /** It worked in a copy, so its changes are on a branch or in a patch. */
+    inCopy?: true | undefined;
   };
   /** A model was chosen, and the run's limits are known. */
   model: {

@@ -2806,6 +2806,7 @@ function auditLine(events, secrets) {
     changedFiles: outcome.changes.length,
     checks: outcome.verification.checks.map((check) => ({ ...check, command: redact(check.command, keys) })),
     ...passed && preexisting.length > 0 ? { oldFailures: preexisting.map((name) => redact(name, keys)) } : {},
+    ...lastOf(events, "run")?.inCopy && { inCopy: true },
     costUsd: outcome.costUsd,
     tokens: outcome.tokens,
     spend: spendByModel(events)
@@ -2900,7 +2901,7 @@ return { AUDIT_FORMAT, auditLine, checkAuditRoom, keepAudit };
 
 // ===== lib/budget-forecast.ts =====
 // What the next request will cost before the model writes a word, and so how long a reply is left to pay for.
-parts.set("lib/budget-forecast.ts", { line: 2903, holder: () => {/*
+parts.set("lib/budget-forecast.ts", { line: 2904, holder: () => {/*
 const { estimateRequest } = importNow("lib/core-tokens.ts");
 const { costAt, ratesFor } = importNow("lib/model-price.ts");
 
@@ -2947,7 +2948,7 @@ return { forecast };
 
 // ===== lib/budget-meter.ts =====
 // Counts what a run spends, and projects what the next round will cost.
-parts.set("lib/budget-meter.ts", { line: 2950, holder: () => {/*
+parts.set("lib/budget-meter.ts", { line: 2951, holder: () => {/*
 const { forecast } = importNow("lib/budget-forecast.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -3079,7 +3080,7 @@ return { ASSUMED_PRICE, scaleBudget, spentUsd, charge, createMeter, shareMeter }
 
 // ===== lib/budget-pool.ts =====
 // Lets contexts that work at once spend from one sum. Money is set aside for each call, so none is promised twice.
-parts.set("lib/budget-pool.ts", { line: 3082, holder: () => {/*
+parts.set("lib/budget-pool.ts", { line: 3083, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const noReservations = () => new Set();
 
@@ -3115,7 +3116,7 @@ return { poolShare };
 
 // ===== lib/check-handed-back.ts =====
 // Runs a check that a shell has handed back as if it had been given bare, so that its status and its report are its own.
-parts.set("lib/check-handed-back.ts", { line: 3118, holder: () => {/*
+parts.set("lib/check-handed-back.ts", { line: 3119, holder: () => {/*
 const { withoutAdditions } = importNow("lib/check-read.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
 const { loadRunners } = importNow("lib/eco-patterns.ts");
@@ -3209,7 +3210,7 @@ return { takingOver };
 
 // ===== lib/check-hide.ts =====
 // Hides secrets in what is learned from a check, once its output has been read.
-parts.set("lib/check-hide.ts", { line: 3212, holder: () => {/*
+parts.set("lib/check-hide.ts", { line: 3213, holder: () => {/*
 const { foreignToProject, isPassedWord } = importNow("lib/core-secret.ts");
 const { createMasker, mask } = importNow("lib/core-secret-mask.ts");
 
@@ -3235,7 +3236,7 @@ return { hidingOf, withNamesHidden };
 
 // ===== lib/check-history.ts =====
 // Folds the commands of a run into its checks. Each distinct command's latest result counts.
-parts.set("lib/check-history.ts", { line: 3238, holder: () => {/*
+parts.set("lib/check-history.ts", { line: 3239, holder: () => {/*
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation, isManifest, isProse } = importNow("lib/eco-files.ts");
@@ -3359,7 +3360,7 @@ return { isGreen, isByproduct, commandsOf, checksOf, carryOver, failingOutputs, 
 
 // ===== lib/check-log.ts =====
 // Puts an observed step into the log, and finds its observation again.
-parts.set("lib/check-log.ts", { line: 3362, holder: () => {/*
+parts.set("lib/check-log.ts", { line: 3363, holder: () => {/*
 const { withheldFrom } = importNow("lib/check-withheld.ts");
 
 // Full results are too large for the log, so they are kept beside it for as long as their events are.
@@ -3398,7 +3399,7 @@ return { observationOf, logStep };
 
 // ===== lib/check-must-report.ts =====
 // Tells whether a check starts a runner that always reports, so that a success without a report means that no test ran.
-parts.set("lib/check-must-report.ts", { line: 3401, holder: () => {/*
+parts.set("lib/check-must-report.ts", { line: 3402, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { patternsFor } = importNow("lib/eco-patterns.ts");
 const { textsIn } = importNow("lib/eco-report.ts");
@@ -3448,7 +3449,7 @@ return { mustReport };
 
 // ===== lib/check-observe.ts =====
 // Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached.
-parts.set("lib/check-observe.ts", { line: 3451, holder: () => {/*
+parts.set("lib/check-observe.ts", { line: 3452, holder: () => {/*
 const { hidingOf, withNamesHidden } = importNow("lib/check-hide.ts");
 const { probeReach } = importNow("lib/check-reach.ts");
 const { readResults, withoutNoise } = importNow("lib/check-read.ts");
@@ -3555,7 +3556,7 @@ return { observe };
 
 // ===== lib/check-obstacle.ts =====
 // Tells a suite that cannot start on this machine from one that the project's own code breaks.
-parts.set("lib/check-obstacle.ts", { line: 3558, holder: () => {/*
+parts.set("lib/check-obstacle.ts", { line: 3559, holder: () => {/*
 const { programNotFound } = importNow("lib/eco-report.ts");
 
 // Each costs a look at the disk.
@@ -3601,7 +3602,7 @@ return { notInstalled, obstacleFinder };
 
 // ===== lib/check-prepare.ts =====
 // Adds to a command what makes its test runner name every test, without changing which tests run.
-parts.set("lib/check-prepare.ts", { line: 3604, holder: () => {/*
+parts.set("lib/check-prepare.ts", { line: 3605, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { claimWorkFolder } = importNow("lib/check-work-folder.ts");
 const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
@@ -3654,7 +3655,7 @@ return { prepare };
 
 // ===== lib/check-reach.ts =====
 // Watches one command, to learn which of the workspace's files it loaded and which of their functions and lines ran.
-parts.set("lib/check-reach.ts", { line: 3657, holder: () => {/*
+parts.set("lib/check-reach.ts", { line: 3658, holder: () => {/*
 const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { extname, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -3777,7 +3778,7 @@ return { probeReach };
 
 // ===== lib/check-read.ts =====
 // Reads a command's output as it streams, and says what any test runner in it reported.
-parts.set("lib/check-read.ts", { line: 3780, holder: () => {/*
+parts.set("lib/check-read.ts", { line: 3781, holder: () => {/*
 const { basename } = importNow("node:path");
 const { mustReport } = importNow("lib/check-must-report.ts");
 const { notInstalled, obstacleFinder } = importNow("lib/check-obstacle.ts");
@@ -3928,7 +3929,7 @@ return { withoutAdditions, withoutNoise, readResults };
 
 // ===== lib/check-run.ts =====
 // Runs the commands of one run, and logs each step.
-parts.set("lib/check-run.ts", { line: 3931, holder: () => {/*
+parts.set("lib/check-run.ts", { line: 3932, holder: () => {/*
 const { stepSummary } = importNow("lib/check-history.ts");
 const { logStep } = importNow("lib/check-log.ts");
 const { observe } = importNow("lib/check-observe.ts");
@@ -4114,7 +4115,7 @@ return { runCommand };
 
 // ===== lib/check-tally.ts =====
 // What every runner's output is read into, and how its runs add up to one report.
-parts.set("lib/check-tally.ts", { line: 4117, holder: () => {/*
+parts.set("lib/check-tally.ts", { line: 4118, holder: () => {/*
 const { MAX_NAMES, noCounts } = importNow("lib/eco-report.ts");
 const { withSlashes } = importNow("lib/sys-platform-paths.ts");
 const MAX_NAME_CHARS = 500;
@@ -4191,7 +4192,7 @@ return { RunnerTally };
 
 // ===== lib/check-withheld-text.ts =====
 // Words which variables were kept from a run's checks.
-parts.set("lib/check-withheld-text.ts", { line: 4194, holder: () => {/*
+parts.set("lib/check-withheld-text.ts", { line: 4195, holder: () => {/*
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 
 // As these checks last ran.
@@ -4211,7 +4212,7 @@ return { withheldIn, describeWithheld };
 
 // ===== lib/check-withheld.ts =====
 // Finds the variables that were kept from a check that failed or skipped tests, and that the project reads.
-parts.set("lib/check-withheld.ts", { line: 4214, holder: () => {/*
+parts.set("lib/check-withheld.ts", { line: 4215, holder: () => {/*
 const { join } = importNow("node:path");
 const { isOwnVariable, withheldVariables } = importNow("lib/command-env.ts");
 const { isLockFile, isProse } = importNow("lib/eco-files.ts");
@@ -4267,7 +4268,7 @@ return { projectTexts, withheldFrom };
 
 // ===== lib/check-wording.ts =====
 // Words a command's output and its ending for the model.
-parts.set("lib/check-wording.ts", { line: 4270, holder: () => {/*
+parts.set("lib/check-wording.ts", { line: 4271, holder: () => {/*
 const { clip, formatBytes, formatSeconds } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
 const { within } = importNow("lib/sys-path.ts");
@@ -4326,7 +4327,7 @@ return { wordResult };
 
 // ===== lib/check-work-folder.ts =====
 // A folder in the project that a check's steps share. Git does not see it, and it goes when the last run that uses it ends.
-parts.set("lib/check-work-folder.ts", { line: 4329, holder: () => {/*
+parts.set("lib/check-work-folder.ts", { line: 4330, holder: () => {/*
 const { lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -4369,7 +4370,7 @@ return { claimWorkFolder };
 
 // ===== lib/checkpoint-baseline.ts =====
 // The tree as it was before a command, on disk: what is where, and every content that git does not hold.
-parts.set("lib/checkpoint-baseline.ts", { line: 4372, holder: () => {/*
+parts.set("lib/checkpoint-baseline.ts", { line: 4373, holder: () => {/*
 const { renameSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
@@ -4572,7 +4573,7 @@ return { TREE, readTree, Baseline };
 
 // ===== lib/checkpoint-entries.ts =====
 // What is at each root-relative path of a tree.
-parts.set("lib/checkpoint-entries.ts", { line: 4575, holder: () => {/*
+parts.set("lib/checkpoint-entries.ts", { line: 4576, holder: () => {/*
 // Past this many edits, a copy starts from a base of its own.
 const MAX_EDITS = 2e3;
 
@@ -4648,7 +4649,7 @@ return { Entries };
 
 // ===== lib/checkpoint-folders.ts =====
 // Finds the paths that a scan has to look at. A folder that is as an earlier scan found it is not read again.
-parts.set("lib/checkpoint-folders.ts", { line: 4651, holder: () => {/*
+parts.set("lib/checkpoint-folders.ts", { line: 4652, holder: () => {/*
 const { lstatSync, statfsSync } = importNow("node:fs");
 const { trustedCtime } = importNow("lib/checkpoint-state.ts");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4759,7 +4760,7 @@ return { areSameLists, layOut };
 
 // ===== lib/checkpoint-ignored.ts =====
 // Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named.
-parts.set("lib/checkpoint-ignored.ts", { line: 4762, holder: () => {/*
+parts.set("lib/checkpoint-ignored.ts", { line: 4763, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4796,7 +4797,7 @@ return { watchIgnored };
 
 // ===== lib/checkpoint-intent.ts =====
 // Works out what a tool's operations will change, so that it can be saved and announced first.
-parts.set("lib/checkpoint-intent.ts", { line: 4799, holder: () => {/*
+parts.set("lib/checkpoint-intent.ts", { line: 4800, holder: () => {/*
 const {
   ABSENT,
   DEFAULT_FILE_MODE,
@@ -4841,7 +4842,7 @@ return { intendedChanges };
 
 // ===== lib/checkpoint-net.ts =====
 // Folds the journals of one or more runs into what they did, together, to each path.
-parts.set("lib/checkpoint-net.ts", { line: 4844, holder: () => {/*
+parts.set("lib/checkpoint-net.ts", { line: 4845, holder: () => {/*
 const { hashOf } = importNow("lib/checkpoint-state.ts");
 
 // Each path's sightings, in the order in which their stretches began.
@@ -4899,7 +4900,7 @@ return { netSteps };
 
 // ===== lib/checkpoint-originals.ts =====
 // What earlier runs changed, from their stored checkpoints.
-parts.set("lib/checkpoint-originals.ts", { line: 4902, holder: () => {/*
+parts.set("lib/checkpoint-originals.ts", { line: 4903, holder: () => {/*
 const { join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
 const { isPlainPath, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -4956,7 +4957,7 @@ return { storedOriginals, carriedOriginals };
 
 // ===== lib/checkpoint-others.ts =====
 // Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout.
-parts.set("lib/checkpoint-others.ts", { line: 4959, holder: () => {/*
+parts.set("lib/checkpoint-others.ts", { line: 4960, holder: () => {/*
 const { join } = importNow("node:path");
 const { hashOf, isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds, JOURNAL, OPEN, readJournal, statOf } = importNow("lib/checkpoint-store.ts");
@@ -5047,7 +5048,7 @@ return { withoutOthers, ownChanges };
 
 // ===== lib/checkpoint-pack.ts =====
 // Many contents in one append-only file, each found and verified by its hash.
-parts.set("lib/checkpoint-pack.ts", { line: 5050, holder: () => {/*
+parts.set("lib/checkpoint-pack.ts", { line: 5051, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } = importNow("node:fs");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { giveToFolderOwner } = importNow("lib/sys-owner.ts");
@@ -5123,7 +5124,7 @@ return { Pack };
 
 // ===== lib/checkpoint-read-only.ts =====
 // Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative.
-parts.set("lib/checkpoint-read-only.ts", { line: 5126, holder: () => {/*
+parts.set("lib/checkpoint-read-only.ts", { line: 5127, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
 const { hashOf, kindOf, look, modeOf, targetOf } = importNow("lib/checkpoint-state.ts");
@@ -5285,7 +5286,7 @@ return { guardCommand, guardProcess };
 
 // ===== lib/checkpoint-recorder.ts =====
 // Records every change that a run makes, by its tools and by its commands, so that it can be undone.
-parts.set("lib/checkpoint-recorder.ts", { line: 5288, holder: () => {/*
+parts.set("lib/checkpoint-recorder.ts", { line: 5289, holder: () => {/*
 const { utimesSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { Baseline } = importNow("lib/checkpoint-baseline.ts");
@@ -5641,7 +5642,7 @@ return { openRecorder };
 
 // ===== lib/checkpoint-rewind.ts =====
 // Plans and carries out the return of paths to earlier states.
-parts.set("lib/checkpoint-rewind.ts", { line: 5644, holder: () => {/*
+parts.set("lib/checkpoint-rewind.ts", { line: 5645, holder: () => {/*
 const { chmodSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -5822,7 +5823,7 @@ return { SKIPS, isAtOrUnder, planRewind, restore };
 
 // ===== lib/checkpoint-scan.ts =====
 // Looks at the whole tree, and tells what differs between two looks. It stores nothing.
-parts.set("lib/checkpoint-scan.ts", { line: 5825, holder: () => {/*
+parts.set("lib/checkpoint-scan.ts", { line: 5826, holder: () => {/*
 const { setImmediate } = importNow("node:timers/promises");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
 const { areSameLists, layOut } = importNow("lib/checkpoint-folders.ts");
@@ -5958,7 +5959,7 @@ return { pacer, scanTree, isLeftOut, compareTree, changedAt, differingFiles };
 
 // ===== lib/checkpoint-scratch-adopt.ts =====
 // Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought.
-parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5961, holder: () => {/*
+parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5962, holder: () => {/*
 const { readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { DEFAULT_FILE_MODE, kindOf, stateReader } = importNow("lib/checkpoint-state.ts");
@@ -6016,7 +6017,7 @@ return { adopt };
 
 // ===== lib/checkpoint-scratch-files.ts =====
 // Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws.
-parts.set("lib/checkpoint-scratch-files.ts", { line: 6019, holder: () => {/*
+parts.set("lib/checkpoint-scratch-files.ts", { line: 6020, holder: () => {/*
 const {
   chmodSync,
   constants,
@@ -6239,7 +6240,7 @@ return { foldersAbove, weightOf, listWhole, Copy };
 
 // ===== lib/checkpoint-scratch-tree.ts =====
 // Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out.
-parts.set("lib/checkpoint-scratch-tree.ts", { line: 6242, holder: () => {/*
+parts.set("lib/checkpoint-scratch-tree.ts", { line: 6243, holder: () => {/*
 const { existsSync, realpathSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { foldersAbove, listWhole, weightOf } = importNow("lib/checkpoint-scratch-files.ts");
@@ -6327,7 +6328,7 @@ return { findLiveTree, copyTree };
 
 // ===== lib/checkpoint-scratch.ts =====
 // A throw-away copy of the project, with chosen files replaced, in which its tests can run.
-parts.set("lib/checkpoint-scratch.ts", { line: 6330, holder: () => {/*
+parts.set("lib/checkpoint-scratch.ts", { line: 6331, holder: () => {/*
 const { chmodSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { basename, join, resolve } = importNow("node:path");
@@ -6550,7 +6551,7 @@ return { removeLeftBy, makeScratch };
 
 // ===== lib/checkpoint-settle.ts =====
 // Works out what an announced action really changed, also for a run that was killed in the middle of it.
-parts.set("lib/checkpoint-settle.ts", { line: 6553, holder: () => {/*
+parts.set("lib/checkpoint-settle.ts", { line: 6554, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { Baseline, readTree } = importNow("lib/checkpoint-baseline.ts");
 const { withoutOthers } = importNow("lib/checkpoint-others.ts");
@@ -6684,7 +6685,7 @@ return { HEARTBEAT_MS, isPlainPath, isDirect, carriedOut, isLive, settleAll };
 
 // ===== lib/checkpoint-snapshot.ts =====
 // A working tree at one moment, kept as a commit and the files that differed from it. The repository is not written to.
-parts.set("lib/checkpoint-snapshot.ts", { line: 6687, holder: () => {/*
+parts.set("lib/checkpoint-snapshot.ts", { line: 6688, holder: () => {/*
 const { existsSync, lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { AGENT_SETTINGS_FILES } = importNow("lib/config-other-agents.ts");
@@ -6810,7 +6811,7 @@ return { GATE_FILES, isSameState, stateOf, takeSnapshot, baseOfSnapshot, version
 // ===== lib/checkpoint-stamps.ts =====
 // * Asks the system about many files at once. In a large tree other threads share the work, as they do in git. The caller's
 // thread never waits for them, so one that is slow or has died costs only time.
-parts.set("lib/checkpoint-stamps.ts", { line: 6813, holder: () => {/*
+parts.set("lib/checkpoint-stamps.ts", { line: 6814, holder: () => {/*
 const { hash } = importNow("node:crypto");
 const { closeSync, constants, fstatSync, lstatSync, openSync, readSync } = importNow("node:fs");
 const { availableParallelism } = importNow("node:os");
@@ -6977,7 +6978,7 @@ return { StampThreads, stampFiles };
 
 // ===== lib/checkpoint-state.ts =====
 // What is at a path, as one string that can be stored and compared.
-parts.set("lib/checkpoint-state.ts", { line: 6980, holder: () => {/*
+parts.set("lib/checkpoint-state.ts", { line: 6981, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -7092,7 +7093,7 @@ return { ABSENT, NEW_FOLDER, DEFAULT_FILE_MODE, NOT_UTF8, unstamped, UNREADABLE,
 
 // ===== lib/checkpoint-store.ts =====
 // One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced.
-parts.set("lib/checkpoint-store.ts", { line: 7095, holder: () => {/*
+parts.set("lib/checkpoint-store.ts", { line: 7096, holder: () => {/*
 const { lstatSync, readdirSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -7277,7 +7278,7 @@ return { FORMAT, JOURNAL, BLOBS, OPEN, BASELINE, CACHE, statOf, readJournal, che
 
 // ===== lib/checkpoint-undo.ts =====
 // Undoes stored checkpoints as one step, which is itself a checkpoint.
-parts.set("lib/checkpoint-undo.ts", { line: 7280, holder: () => {/*
+parts.set("lib/checkpoint-undo.ts", { line: 7281, holder: () => {/*
 const { join } = importNow("node:path");
 const { isAtOrUnder, planRewind, restore } = importNow("lib/checkpoint-rewind.ts");
 const { carriedOut, isLive, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -7419,7 +7420,7 @@ return { lastToRewind, lastToRewindInPart, rewindCheckpoints };
 
 // ===== lib/checkpoint-unsaved.ts =====
 // Lists what a rewind could not bring back, so that the seal can keep commands from destroying it.
-parts.set("lib/checkpoint-unsaved.ts", { line: 7422, holder: () => {/*
+parts.set("lib/checkpoint-unsaved.ts", { line: 7423, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { isLeftOut } = importNow("lib/checkpoint-scan.ts");
@@ -7496,7 +7497,7 @@ return { UnsavedPaths };
 
 // ===== lib/checkpoint-watch.ts =====
 // Scans the tree just before each command. The first, slow reading of every file is done while the model thinks.
-parts.set("lib/checkpoint-watch.ts", { line: 7499, holder: () => {/*
+parts.set("lib/checkpoint-watch.ts", { line: 7500, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -7591,7 +7592,7 @@ return { TreeWatcher };
 
 // ===== lib/cli-acp-commands.ts =====
 // Runs a session's own slash commands for an editor, which stands in for the terminal.
-parts.set("lib/cli-acp-commands.ts", { line: 7594, holder: () => {/*
+parts.set("lib/cli-acp-commands.ts", { line: 7595, holder: () => {/*
 const { fenced } = importNow("lib/acp-updates.ts");
 const { SLASH_COMMAND, TerminalSession } = importNow("lib/cli-session-state.ts");
 const { runSlash, SLASH_COMMANDS } = importNow("lib/cli-slash.ts");
@@ -7724,7 +7725,7 @@ return { editorCommands };
 
 // ===== lib/cli-acp-sign-in.ts =====
 // `acuvo --acp --sign-in`: what an editor runs in a terminal to get a model set up. Exit 0 tells it to go on.
-parts.set("lib/cli-acp-sign-in.ts", { line: 7727, holder: () => {/*
+parts.set("lib/cli-acp-sign-in.ts", { line: 7728, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { refuse } = importNow("lib/cli-login.ts");
 const { fail } = importNow("lib/core-result.ts");
@@ -7748,7 +7749,7 @@ return { signIn };
 
 // ===== lib/cli-acp.ts =====
 // `acuvo --acp`: serves an editor over standard input and output, one JSON message a line, until its input ends.
-parts.set("lib/cli-acp.ts", { line: 7751, holder: () => {/*
+parts.set("lib/cli-acp.ts", { line: 7752, holder: () => {/*
 const { openAgent } = importNow("lib/acp-agent.ts");
 const { editorCommands } = importNow("lib/cli-acp-commands.ts");
 const { stopOf } = importNow("lib/core-event.ts");
@@ -7772,7 +7773,7 @@ return { acpCommand };
 
 // ===== lib/cli-batch-result.ts =====
 // Combines the results of a batch's tasks into one, and prints it.
-parts.set("lib/cli-batch-result.ts", { line: 7775, holder: () => {/*
+parts.set("lib/cli-batch-result.ts", { line: 7776, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { DONE } = importNow("lib/core-event.ts");
@@ -7869,7 +7870,7 @@ return { spentBy, withEarlierCosts, reportBatch };
 
 // ===== lib/cli-batch.ts =====
 // Several whole runs under one command line, each on an engine of its own, with one budget and one exit code.
-parts.set("lib/cli-batch.ts", { line: 7872, holder: () => {/*
+parts.set("lib/cli-batch.ts", { line: 7873, holder: () => {/*
 const { reportBatch, spentBy, withEarlierCosts } = importNow("lib/cli-batch-result.ts");
 const { confirmAtTerminal, showEnding, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { writeReport } = importNow("lib/cli-report.ts");
@@ -8045,7 +8046,7 @@ return { TaskRunner, Batch, runBatch };
 
 // ===== lib/cli-board.ts =====
 // `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold.
-parts.set("lib/cli-board.ts", { line: 8048, holder: () => {/*
+parts.set("lib/cli-board.ts", { line: 8049, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8133,7 +8134,7 @@ return { boardCommand, leasesCommand };
 
 // ===== lib/cli-branch.ts =====
 // `--branch`: each task works in a copy at HEAD, and ends as one commit on a branch of its own.
-parts.set("lib/cli-branch.ts", { line: 8136, holder: () => {/*
+parts.set("lib/cli-branch.ts", { line: 8137, holder: () => {/*
 const { runBatch } = importNow("lib/cli-batch.ts");
 const { ListRun, stopForError } = importNow("lib/cli-list.ts");
 const { openOrigin, workInCopy } = importNow("lib/cli-list-copy.ts");
@@ -8253,7 +8254,7 @@ return { toBranch, announceBase, branchCommand };
 
 // ===== lib/cli-claim-tree.ts =====
 // A board task in the user's own tree. Its edits stay only if it passes, and are in nobody's way meanwhile.
-parts.set("lib/cli-claim-tree.ts", { line: 8256, holder: () => {/*
+parts.set("lib/cli-claim-tree.ts", { line: 8257, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { ListStop, LOCK_POLL_MS } = importNow("lib/cli-list.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -8349,7 +8350,7 @@ return { takeOut, takeOutAbandoned, workInTree };
 
 // ===== lib/cli-claim.ts =====
 // `acuvo --claim`: works through the board, one whole run for each task, until none is open.
-parts.set("lib/cli-claim.ts", { line: 8352, holder: () => {/*
+parts.set("lib/cli-claim.ts", { line: 8353, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { runBatch } = importNow("lib/cli-batch.ts");
 const { announceBase, toBranch } = importNow("lib/cli-branch.ts");
@@ -8503,7 +8504,7 @@ return { claimCommand };
 
 // ===== lib/cli-completion.ts =====
 // `acuvo completion SHELL`: a script made from the flag table, so that pressing Tab starts no program.
-parts.set("lib/cli-completion.ts", { line: 8506, holder: () => {/*
+parts.set("lib/cli-completion.ts", { line: 8507, holder: () => {/*
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -8635,7 +8636,7 @@ return { completionCommand };
 
 // ===== lib/cli-design.ts =====
 // `acuvo --design FILE`: measures a page, with no model and no cost.
-parts.set("lib/cli-design.ts", { line: 8638, holder: () => {/*
+parts.set("lib/cli-design.ts", { line: 8639, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8709,7 +8710,7 @@ return { designCommand };
 
 // ===== lib/cli-doctor.ts =====
 // `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing.
-parts.set("lib/cli-doctor.ts", { line: 8712, holder: () => {/*
+parts.set("lib/cli-doctor.ts", { line: 8713, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8933,7 +8934,7 @@ return { diagnose, showSections, doctorCommand };
 
 // ===== lib/cli-engines.ts =====
 // `acuvo engines`: the account's creative engines and what each costs in credits.
-parts.set("lib/cli-engines.ts", { line: 8936, holder: () => {/*
+parts.set("lib/cli-engines.ts", { line: 8937, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8956,7 +8957,7 @@ return { enginesCommand };
 
 // ===== lib/cli-gate-host.ts =====
 // Hosts one verification for another program. Standard output belongs to that program, so progress goes to stderr.
-parts.set("lib/cli-gate-host.ts", { line: 8959, holder: () => {/*
+parts.set("lib/cli-gate-host.ts", { line: 8960, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { openEngine } = importNow("lib/run-engine.ts");
 const { handbackFor } = importNow("lib/run-gate-words.ts");
@@ -8994,7 +8995,7 @@ return { openUnattendedEngine, verifyUnattended };
 
 // ===== lib/cli-help.ts =====
 // `--help`: the common uses, everything, or one command.
-parts.set("lib/cli-help.ts", { line: 8997, holder: () => {/*
+parts.set("lib/cli-help.ts", { line: 8998, holder: () => {/*
 const { COMMAND_NAMES, commandRow, commandTitle, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS, flagSummary } = importNow("lib/config-flags.ts");
 const {
@@ -9110,7 +9111,7 @@ return { helpText };
 
 // ===== lib/cli-hook-event.ts =====
 // Reads what an agent tells its hook. Every agent's fields are known to all, since Cursor also runs Claude Code's hooks.
-parts.set("lib/cli-hook-event.ts", { line: 9113, holder: () => {/*
+parts.set("lib/cli-hook-event.ts", { line: 9114, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { GATE_FILES } = importNow("lib/checkpoint-snapshot.ts");
@@ -9166,7 +9167,7 @@ return { readHookInput, projectOf };
 
 // ===== lib/cli-host.ts =====
 // The command line as the host of an engine: where a run is shown, who is asked, and how its end is told.
-parts.set("lib/cli-host.ts", { line: 9169, holder: () => {/*
+parts.set("lib/cli-host.ts", { line: 9170, holder: () => {/*
 const { asksNothing, showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -9243,7 +9244,7 @@ return { showPlainly, streamEvents, showEnding, confirmAtTerminal, hostEngine };
 
 // ===== lib/cli-install-hook.ts =====
 // `acuvo install-hook AGENT`: shows the change to that agent's settings, and makes it.
-parts.set("lib/cli-install-hook.ts", { line: 9246, holder: () => {/*
+parts.set("lib/cli-install-hook.ts", { line: 9247, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
@@ -9368,7 +9369,7 @@ return { installHookCommand };
 
 // ===== lib/cli-io.ts =====
 // What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends.
-parts.set("lib/cli-io.ts", { line: 9371, holder: () => {/*
+parts.set("lib/cli-io.ts", { line: 9372, holder: () => {/*
 const { closeSync, fstatSync } = importNow("node:fs");
 const { exitCodeOfStop, SIGNAL_STOPS } = importNow("lib/core-exit.ts");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -9460,7 +9461,7 @@ return { asksNothing, openCli, showError, answer, exit };
 
 // ===== lib/cli-list-copy.ts =====
 // Does one task of a list in a copy, from wherever an earlier command left it.
-parts.set("lib/cli-list-copy.ts", { line: 9463, holder: () => {/*
+parts.set("lib/cli-list-copy.ts", { line: 9464, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { ListStop } = importNow("lib/cli-list.ts");
@@ -9588,7 +9589,7 @@ return { openOrigin, workInCopy };
 
 // ===== lib/cli-list-queue.ts =====
 // A fixed list as a source of tasks. Each has a lock, so that two commands can share the list.
-parts.set("lib/cli-list-queue.ts", { line: 9591, holder: () => {/*
+parts.set("lib/cli-list-queue.ts", { line: 9592, holder: () => {/*
 const {
   LOCK_POLL_MS,
   newRecord,
@@ -9691,7 +9692,7 @@ return { workThroughList };
 
 // ===== lib/cli-list.ts =====
 // Works through the tasks of a list or the board in lanes, and keeps each task's record up to date as it goes.
-parts.set("lib/cli-list.ts", { line: 9694, holder: () => {/*
+parts.set("lib/cli-list.ts", { line: 9695, holder: () => {/*
 const { join } = importNow("node:path");
 const { removeLeftBy } = importNow("lib/checkpoint-scratch.ts");
 const { TaskRunner } = importNow("lib/cli-batch.ts");
@@ -9917,7 +9918,7 @@ return { ListStop, LOCK_POLL_MS, stopForError, newRecord, removeCopiesOfKilled, 
 
 // ===== lib/cli-login.ts =====
 // `--login`, `--logout` and `--whoami`.
-parts.set("lib/cli-login.ts", { line: 9920, holder: () => {/*
+parts.set("lib/cli-login.ts", { line: 9921, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer, showError } = importNow("lib/cli-io.ts");
@@ -10025,7 +10026,7 @@ return { refuse, accountCommand };
 
 // ===== lib/cli-main.ts =====
 // Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none.
-parts.set("lib/cli-main.ts", { line: 10028, holder: () => {/*
+parts.set("lib/cli-main.ts", { line: 10029, holder: () => {/*
 const { exit, openCli } = importNow("lib/cli-io.ts");
 const { hookCaller, outputFlags, parseCommandLine } = importNow("lib/cli-parse.ts");
 const { isResuming, misuse } = importNow("lib/config-usage.ts");
@@ -10126,7 +10127,7 @@ return { main };
 
 // ===== lib/cli-mcp-serve.ts =====
 // `acuvo mcp serve`: offers `verify` and `see_page` over standard input and output, until its input ends.
-parts.set("lib/cli-mcp-serve.ts", { line: 10129, holder: () => {/*
+parts.set("lib/cli-mcp-serve.ts", { line: 10130, holder: () => {/*
 const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { openUnattendedEngine, verifyUnattended } = importNow("lib/cli-gate-host.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -10230,7 +10231,7 @@ return { serveCommand };
 
 // ===== lib/cli-mcp.ts =====
 // `acuvo mcp`.
-parts.set("lib/cli-mcp.ts", { line: 10233, holder: () => {/*
+parts.set("lib/cli-mcp.ts", { line: 10234, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { refuse } = importNow("lib/cli-login.ts");
@@ -10258,7 +10259,7 @@ return { mcpCommand };
 
 // ===== lib/cli-mistyped.ts =====
 // Tells a subcommand that was mistyped or misused from a task that was typed without quotes.
-parts.set("lib/cli-mistyped.ts", { line: 10261, holder: () => {/*
+parts.set("lib/cli-mistyped.ts", { line: 10262, holder: () => {/*
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { editDistance, oneLine } = importNow("lib/core-text.ts");
 const AS_A_TASK = "To give that as a task, put -- before it.";
@@ -10366,7 +10367,7 @@ return { AS_A_TASK, readsAsSentence, mistypedCommand };
 
 // ===== lib/cli-parallel.ts =====
 // `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named.
-parts.set("lib/cli-parallel.ts", { line: 10369, holder: () => {/*
+parts.set("lib/cli-parallel.ts", { line: 10370, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
@@ -10509,7 +10510,7 @@ return { PARALLEL_LANES, parallelCommand };
 
 // ===== lib/cli-parse.ts =====
 // Reads a command line into a command, its flags and its words.
-parts.set("lib/cli-parse.ts", { line: 10512, holder: () => {/*
+parts.set("lib/cli-parse.ts", { line: 10513, holder: () => {/*
 const { parseArgs } = importNow("node:util");
 const { mistypedCommand, readsAsSentence } = importNow("lib/cli-mistyped.ts");
 const { COMMAND_NAMES, commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -10625,7 +10626,7 @@ return { parseCommandLine, hookCaller, outputFlags };
 
 // ===== lib/cli-report.ts =====
 // The files that flags such as `--report` name, each written in one step so that a reader never sees half of it.
-parts.set("lib/cli-report.ts", { line: 10628, holder: () => {/*
+parts.set("lib/cli-report.ts", { line: 10629, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -10679,7 +10680,7 @@ return { writeOutput, writeReport };
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 10682, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 10683, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -10706,7 +10707,7 @@ return { printResult, endEarly, failEarly };
 
 // ===== lib/cli-review.ts =====
 // What `verify --base` leaves for a reviewer: the files of `--sarif` and `--html`, and annotations under Actions.
-parts.set("lib/cli-review.ts", { line: 10709, holder: () => {/*
+parts.set("lib/cli-review.ts", { line: 10710, holder: () => {/*
 const { lstatSync, rmSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
@@ -10790,7 +10791,7 @@ return { clearEarlierReports, deliverReview };
 
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 10793, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 10794, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -10901,7 +10902,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 10904, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 10905, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -10996,7 +10997,7 @@ return { runCommand };
 
 // ===== lib/cli-self-test.ts =====
 // `acuvo --doctor --self-test`: tries each part of a run on this machine, and prints what can go into a bug report.
-parts.set("lib/cli-self-test.ts", { line: 10999, holder: () => {/*
+parts.set("lib/cli-self-test.ts", { line: 11000, holder: () => {/*
 const { mkdirSync, realpathSync } = importNow("node:fs");
 const { machine, release, type } = importNow("node:os");
 const { basename, delimiter, dirname, join } = importNow("node:path");
@@ -11107,7 +11108,7 @@ return { selfTestCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 11110, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 11111, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -11157,7 +11158,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 11160, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 11161, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { stateOf } = importNow("lib/command-background.ts");
@@ -11376,7 +11377,7 @@ return { SLASH_COMMAND, MODES, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 11379, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 11380, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -11489,7 +11490,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 11492, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 11493, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -11585,7 +11586,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 11588, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 11589, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, relative, resolve } = importNow("node:path");
 const { runBatch } = importNow("lib/cli-batch.ts");
@@ -11752,7 +11753,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-checks.ts =====
 // /test, and the checks that /commit runs first.
-parts.set("lib/cli-slash-checks.ts", { line: 11755, holder: () => {/*
+parts.set("lib/cli-slash-checks.ts", { line: 11756, holder: () => {/*
 const { existsSync, lstatSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { testCommandsOf } = importNow("lib/agent-suites.ts");
@@ -11867,7 +11868,7 @@ return { nothingToDo, runTests, doubtsAbout };
 
 // ===== lib/cli-slash-commit.ts =====
 // /commit: checks what the conversation changed, and commits it.
-parts.set("lib/cli-slash-commit.ts", { line: 11870, holder: () => {/*
+parts.set("lib/cli-slash-commit.ts", { line: 11871, holder: () => {/*
 const { doubtsAbout, nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -11974,7 +11975,7 @@ return { commitChanges };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 11977, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 11978, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeSpending } = importNow("lib/cli-slash-settings.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
@@ -12052,7 +12053,7 @@ return { showCost, showContext, diffsByPath, showDiff, showDiagnosis };
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 12055, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 12056, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -12151,7 +12152,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-init.ts =====
 // /init: the model drafts AGENTS.md, and each command that the draft lists is run before it may stand.
-parts.set("lib/cli-slash-init.ts", { line: 12154, holder: () => {/*
+parts.set("lib/cli-slash-init.ts", { line: 12155, holder: () => {/*
 const { join } = importNow("node:path");
 const { testCommandsOf } = importNow("lib/agent-suites.ts");
 const { runCommand } = importNow("lib/check-run.ts");
@@ -12277,7 +12278,7 @@ return { listedCommands, draftRules };
 
 // ===== lib/cli-slash-mcp.ts =====
 // `/mcp`, and the completion of what MCP servers offer.
-parts.set("lib/cli-slash-mcp.ts", { line: 12280, holder: () => {/*
+parts.set("lib/cli-slash-mcp.ts", { line: 12281, holder: () => {/*
 function userOf(session, signal) {
   const { screen } = session.terminal;
   const { person } = session.conversation;
@@ -12307,7 +12308,7 @@ return { manageMcp, mcpCompletions };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 12310, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 12311, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, suggestion } = importNow("lib/core-text.ts");
@@ -12397,7 +12398,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-processes.ts =====
 // /ps: the session's background processes.
-parts.set("lib/cli-slash-processes.ts", { line: 12400, holder: () => {/*
+parts.set("lib/cli-slash-processes.ts", { line: 12401, holder: () => {/*
 const { stateOf } = importNow("lib/command-background.ts");
 const { isAlive, portNumbersOf } = importNow("lib/command-background-kept.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -12458,7 +12459,7 @@ return { manageProcesses };
 
 // ===== lib/cli-slash-review.ts =====
 // /review: the model looks for faults in the changes, in a turn that can write and run nothing.
-parts.set("lib/cli-slash-review.ts", { line: 12461, holder: () => {/*
+parts.set("lib/cli-slash-review.ts", { line: 12462, holder: () => {/*
 const { findSecrets } = importNow("lib/agent-tools.ts");
 const { nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
@@ -12564,7 +12565,7 @@ return { review };
 
 // ===== lib/cli-slash-settings.ts =====
 // The commands that show and change how the session works: /status, /effort, /budget and /permissions.
-parts.set("lib/cli-slash-settings.ts", { line: 12567, holder: () => {/*
+parts.set("lib/cli-slash-settings.ts", { line: 12568, holder: () => {/*
 const { allowance } = importNow("lib/agent.ts");
 const { testCommandsOf } = importNow("lib/agent-suites.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
@@ -12745,7 +12746,7 @@ return { describeSpending, setBudget, setEffort, showStatus, managePermissions }
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 12748, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 12749, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { runTests } = importNow("lib/cli-slash-checks.ts");
 const { commitChanges } = importNow("lib/cli-slash-commit.ts");
@@ -12899,7 +12900,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runsAtOnce, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 12902, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 12903, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -12953,7 +12954,7 @@ return { spendCommand };
 
 // ===== lib/cli-status.ts =====
 // `acuvo status`: how the tasks of every list in this folder stand, and what to do next.
-parts.set("lib/cli-status.ts", { line: 12956, holder: () => {/*
+parts.set("lib/cli-status.ts", { line: 12957, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { liveRuns } = importNow("lib/audit-read.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -13025,7 +13026,7 @@ return { statusCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 13028, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 13029, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig, listOf } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -13097,7 +13098,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-task.ts =====
 // What a one-shot is asked: its words, or its standard input, and what comes with them.
-parts.set("lib/cli-task.ts", { line: 13100, holder: () => {/*
+parts.set("lib/cli-task.ts", { line: 13101, holder: () => {/*
 const { needsTaskText } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, formatBytes, formatSeconds, nearest } = importNow("lib/core-text.ts");
@@ -13165,7 +13166,7 @@ return { givenTask, unknownCommand };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 13168, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 13169, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -13233,7 +13234,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify-hook.ts =====
 // `acuvo verify --hook AGENT`. An agent may take any exit but 0 for an objection, so every ending is a reply and exit 0.
-parts.set("lib/cli-verify-hook.ts", { line: 13236, holder: () => {/*
+parts.set("lib/cli-verify-hook.ts", { line: 13237, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { projectOf, readHookInput } = importNow("lib/cli-hook-event.ts");
 const { showError } = importNow("lib/cli-io.ts");
@@ -13318,7 +13319,7 @@ return { refuseHook, hookCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 13321, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 13322, holder: () => {/*
 const { describeWithheld } = importNow("lib/check-withheld-text.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -13381,7 +13382,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 13384, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 13385, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -13490,7 +13491,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends with its run, or is kept.
-parts.set("lib/command-background-child.ts", { line: 13493, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 13494, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -13568,7 +13569,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background-kept.ts =====
 // The background processes of a session, which outlive the turns that start them.
-parts.set("lib/command-background-kept.ts", { line: 13571, holder: () => {/*
+parts.set("lib/command-background-kept.ts", { line: 13572, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launchProcess, portsOf, stateOf } = importNow("lib/command-background.ts");
 const { until, waitLimitMs } = importNow("lib/command-background-child.ts");
@@ -13682,7 +13683,7 @@ return { isAlive, portNumbersOf, KeptProcesses };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 13685, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 13686, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { blockedBy, sandboxOf } = importNow("lib/command-launch.ts");
@@ -13896,7 +13897,7 @@ return { portsOf, ownPorts, ownerOfPort, stateOf, launchProcess, startBackground
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 13899, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 13900, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -13943,7 +13944,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 13946, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 13947, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { variablesOfLaterPresets } = importNow("lib/command-presets.ts");
@@ -14029,7 +14030,7 @@ return { isOwnVariable, withheldVariables, commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 14032, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 14033, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -14048,7 +14049,7 @@ return { gateOf, runsUnsealed };
 
 // ===== lib/command-hints.ts =====
 // Says when the sandbox or the seal probably caused a failure, and what to do instead.
-parts.set("lib/command-hints.ts", { line: 14051, holder: () => {/*
+parts.set("lib/command-hints.ts", { line: 14052, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, resolve } = importNow("node:path");
 const { SCRATCH_FOLDER } = importNow("lib/command-policy.ts");
@@ -14154,7 +14155,7 @@ return { sandboxHint, sealHint };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 14157, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 14158, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -14200,7 +14201,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-model-code.ts =====
 // Tells a script that the model wrote from one of the project's, since only the latter may see env and credential files.
-parts.set("lib/command-model-code.ts", { line: 14203, holder: () => {/*
+parts.set("lib/command-model-code.ts", { line: 14204, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { isCode } = importNow("lib/eco-files.ts");
@@ -14227,7 +14228,7 @@ return { markModelCode };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 14230, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 14231, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -14326,7 +14327,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 14329, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 14330, holder: () => {/*
 const { matchAt } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
@@ -14442,7 +14443,7 @@ return { MAX_COMMAND_CHARS, textRefusal, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 14445, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 14446, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -14585,7 +14586,7 @@ return { foldersAbove, placeOf, pathsMatching, expandWords, realPath, pathRefusa
 
 // ===== lib/command-plan-readers.ts =====
 // Where there is no sandbox: admits the utilities that only read, alone or joined by pipes.
-parts.set("lib/command-plan-readers.ts", { line: 14588, holder: () => {/*
+parts.set("lib/command-plan-readers.ts", { line: 14589, holder: () => {/*
 const { basename } = importNow("node:path");
 const { argumentsRefusal, expandWords } = importNow("lib/command-paths.ts");
 const { discardsOutput } = importNow("lib/command-plan-shell.ts");
@@ -14673,7 +14674,7 @@ return { pipelineStep };
 
 // ===== lib/command-plan-shell.ts =====
 // Plans a command that the validator does not admit as one step of bash, and says what its exit code speaks for.
-parts.set("lib/command-plan-shell.ts", { line: 14676, holder: () => {/*
+parts.set("lib/command-plan-shell.ts", { line: 14677, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { realPath } = importNow("lib/command-paths.ts");
@@ -14820,7 +14821,7 @@ return { parseForShell, discardsOutput, onlyRead, writesToGit, startsJob, withou
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into steps, validated or for a shell, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 14823, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 14824, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { parseCommands, textRefusal } = importNow("lib/command-parse.ts");
@@ -15026,7 +15027,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 15029, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 15030, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { markedPresets } = importNow("lib/command-presets.ts");
@@ -15111,7 +15112,7 @@ return { SCRATCH_FOLDER, COMMANDS_FILE, loadCommandPolicy, canSeal, admitsReader
 
 // ===== lib/command-prefixes.ts =====
 // What "always" remembers of a command: how it starts.
-parts.set("lib/command-prefixes.ts", { line: 15114, holder: () => {/*
+parts.set("lib/command-prefixes.ts", { line: 15115, holder: () => {/*
 const { parseForShell } = importNow("lib/command-plan-shell.ts");
 const { validatorAt } = importNow("lib/command-program.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
@@ -15170,7 +15171,7 @@ return { prefixesOf, arePrefixesAllowed, storePrefixes };
 
 // ===== lib/command-presets.ts =====
 // Which presets are on for a command: those of the run's start, and those whose marker has turned up since.
-parts.set("lib/command-presets.ts", { line: 15173, holder: () => {/*
+parts.set("lib/command-presets.ts", { line: 15174, holder: () => {/*
 const { foldersAbove } = importNow("lib/command-paths.ts");
 const { PRESETS, presetNamed } = importNow("lib/command-table.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -15209,7 +15210,7 @@ return { markedPresets, presetsAt, variablesOfLaterPresets };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 15212, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 15213, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -15396,7 +15397,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 15399, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 15400, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15436,7 +15437,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 15439, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 15440, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -15502,7 +15503,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 15505, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 15506, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -15607,7 +15608,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 15610, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 15611, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -15681,7 +15682,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 15684, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 15685, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -15812,7 +15813,7 @@ return { findSandbox, confine };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 15815, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 15816, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -16107,7 +16108,7 @@ return { veilsFor, sandboxPaths };
 
 // ===== lib/command-sandbox-skills.ts =====
 // The user's own skills bring scripts, and lie in folders that the sandbox hides. This finds what to show of them.
-parts.set("lib/command-sandbox-skills.ts", { line: 16110, holder: () => {/*
+parts.set("lib/command-sandbox-skills.ts", { line: 16111, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -16145,7 +16146,7 @@ return { ownSkills };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 16148, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 16149, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -16222,7 +16223,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 16225, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 16226, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -16427,7 +16428,7 @@ return { judgeWithScripts };
 
 // ===== lib/command-seal-paths.ts =====
 // What the seal adds to the sandbox's lists: the files that are covered, the folders that are veiled, and what is kept safe.
-parts.set("lib/command-seal-paths.ts", { line: 16430, holder: () => {/*
+parts.set("lib/command-seal-paths.ts", { line: 16431, holder: () => {/*
 const { existsSync, lstatSync, readSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -16558,7 +16559,7 @@ return { veilsAround, isVeiled, listeningSockets, holdsPackages, safeguards };
 
 // ===== lib/command-seal.ts =====
 // Gets a sealed command ready to start: the files that cover what is hidden, and its way to the run's own servers.
-parts.set("lib/command-seal.ts", { line: 16561, holder: () => {/*
+parts.set("lib/command-seal.ts", { line: 16562, holder: () => {/*
 const { mkdtempSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { mixedKindOf } = importNow("lib/eco-credentials.ts");
@@ -16650,7 +16651,7 @@ return { COVER_TEXT, makeSealFolder, makeSealSubfolder, coverWith, gitSettingsWi
 
 // ===== lib/command-seatbelt-launch.ts =====
 // Puts a process under macOS's sandbox, with what the profile has to know of the disk.
-parts.set("lib/command-seatbelt-launch.ts", { line: 16653, holder: () => {/*
+parts.set("lib/command-seatbelt-launch.ts", { line: 16654, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { seatbeltArguments } = importNow("lib/command-seatbelt.ts");
@@ -16695,7 +16696,7 @@ return { underSeatbelt };
 
 // ===== lib/command-seatbelt-probe.ts =====
 // macOS's sandbox is undocumented and changes with the system, so it is used only once it has been seen to hold.
-parts.set("lib/command-seatbelt-probe.ts", { line: 16698, holder: () => {/*
+parts.set("lib/command-seatbelt-probe.ts", { line: 16699, holder: () => {/*
 const { existsSync, mkdirSync, writeFileSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { seatbeltArguments } = importNow("lib/command-seatbelt.ts");
@@ -16803,7 +16804,7 @@ return { probeSeatbelt };
 // * Writes the profile for macOS's sandbox, which can only allow and deny: it mounts nothing and has no network of its own.
 // Of the rules for one operation the last that matches wins, but a rule for `file-write-unlink` beats any for `file-write*`.
 // The kernel matches the name that a file has on disk, in whatever case it was asked for.
-parts.set("lib/command-seatbelt.ts", { line: 16806, holder: () => {/*
+parts.set("lib/command-seatbelt.ts", { line: 16807, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { within } = importNow("lib/sys-path.ts");
 const { macSpellings } = importNow("lib/sys-platform-mac.ts");
@@ -16994,7 +16995,7 @@ return { seatbeltArguments };
 
 // ===== lib/command-serve.ts =====
 // Starts a web server for the length of one piece of work, and finds the port that serves its pages.
-parts.set("lib/command-serve.ts", { line: 16997, holder: () => {/*
+parts.set("lib/command-serve.ts", { line: 16998, holder: () => {/*
 const { startChild, until } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -17117,7 +17118,7 @@ return { canIsolate, whileServing };
 // ===== lib/command-shell-prelude.ts =====
 // * The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed.
 // macOS has bash 3.2, with no `BASHPID`, no waits shorter than a second and no extended patterns.
-parts.set("lib/command-shell-prelude.ts", { line: 17120, holder: () => {/*
+parts.set("lib/command-shell-prelude.ts", { line: 17121, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // * `.git` is read-only, so the verbs that change only the working tree get a throw-away copy of the index. So do those
@@ -17194,7 +17195,7 @@ return { preludeText };
 
 // ===== lib/command-shell.ts =====
 // Serves a running shell: gives it its prelude and its way to the run's servers, and answers for the programs it hands back.
-parts.set("lib/command-shell.ts", { line: 17197, holder: () => {/*
+parts.set("lib/command-shell.ts", { line: 17198, holder: () => {/*
 const { renameSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { makeSealSubfolder, withRelay } = importNow("lib/command-seal.ts");
@@ -17299,7 +17300,7 @@ return { serveShell };
 
 // ===== lib/command-step.ts =====
 // One step of a planned command.
-parts.set("lib/command-step.ts", { line: 17302, holder: () => {/*
+parts.set("lib/command-step.ts", { line: 17303, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { COMMAND_SUPPORTS } = importNow("lib/command-table.ts");
@@ -17325,7 +17326,7 @@ return { finishStep };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 17328, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 17329, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -17370,7 +17371,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 17373, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 17374, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -17402,7 +17403,7 @@ return { adviserField, council };
 
 // ===== lib/config-agents.ts =====
 // Where other coding agents keep their user's own set-up.
-parts.set("lib/config-agents.ts", { line: 17405, holder: () => {/*
+parts.set("lib/config-agents.ts", { line: 17406, holder: () => {/*
 const { join } = importNow("node:path");
 const { acuvoHome, userHome } = importNow("lib/sys-folders.ts");
 const { SYSTEM } = importNow("lib/sys-platform.ts");
@@ -17431,7 +17432,7 @@ return { CLAUDE_MANAGED_FOLDER, atHome, ownSkillFolders };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 17434, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 17435, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const HIGHEST = { maxIterations: 1e3, maxDurationSecs: 604800 };
 const KEYS = {
@@ -17462,7 +17463,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-claude.ts =====
 // Reads Claude Code's settings for the paths that they deny. They can only take rights away, so they need no trust.
-parts.set("lib/config-claude.ts", { line: 17465, holder: () => {/*
+parts.set("lib/config-claude.ts", { line: 17466, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
@@ -17576,7 +17577,7 @@ return { readClaudeRules };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 17579, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 17580, holder: () => {/*
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const COMMANDS = {
   task: {
@@ -17674,7 +17675,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 17677, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 17678, holder: () => {/*
 const { join } = importNow("node:path");
 const { saveJsonFile } = importNow("lib/config-json.ts");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -17717,7 +17718,7 @@ return { readConsent, writeConsent, addConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 17720, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 17721, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readJsonFile, saveJsonFile } = importNow("lib/config-json.ts");
@@ -17781,7 +17782,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 17784, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 17785, holder: () => {/*
 const { matchAt } = importNow("lib/core-glob.ts");
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
@@ -17844,7 +17845,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 17847, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 17848, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { readCredentials, savedSecrets } = importNow("lib/config-credentials.ts");
@@ -17964,7 +17965,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 17967, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 17968, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const {
   isPlaceholder,
@@ -18094,7 +18095,7 @@ return { placeholdersIn, secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 18097, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 18098, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -18198,7 +18199,7 @@ return { PROJECT_KEYS, PRIVATE_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, rea
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 18201, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 18202, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
@@ -18646,7 +18647,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-headers.ts =====
 // The `headers` key of the user's config. Its values may be secrets, so no message quotes one.
-parts.set("lib/config-headers.ts", { line: 18649, holder: () => {/*
+parts.set("lib/config-headers.ts", { line: 18650, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { secretsOf } = importNow("lib/core-secret.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -18691,7 +18692,7 @@ return { isHeaderValue, headers, spellingsOfHeader, secretsInHeaders };
 
 // ===== lib/config-help.ts =====
 // How the help and the reference lay out the tables of commands and flags. Only they load it.
-parts.set("lib/config-help.ts", { line: 18694, holder: () => {/*
+parts.set("lib/config-help.ts", { line: 18695, holder: () => {/*
 const { COMMAND_NAMES, commandRow } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const COMMON_COMMANDS = [
@@ -18871,7 +18872,7 @@ return { COMMON_COMMANDS, COMMON_FLAGS, FLAG_GROUPS, COMMAND_HELP, EXIT_CODES, u
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 18874, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 18875, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -18942,7 +18943,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved, and writes those in the user's own folder.
-parts.set("lib/config-json.ts", { line: 18945, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 18946, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
@@ -18981,7 +18982,7 @@ return { readJsonFile, saveJsonFile };
 
 // ===== lib/config-mcp-logins.ts =====
 // The saved logins to MCP servers: one private file for each address, so that two runs never write over each other's.
-parts.set("lib/config-mcp-logins.ts", { line: 18984, holder: () => {/*
+parts.set("lib/config-mcp-logins.ts", { line: 18985, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { join } = importNow("node:path");
 const { saveJsonFile } = importNow("lib/config-json.ts");
@@ -19040,7 +19041,7 @@ return { loginFile, readLogin, saveLogin, secretsOfLogin, savedLoginSecrets };
 
 // ===== lib/config-other-agents.ts =====
 // The one table of the agents that the gate can stand behind: where each keeps its hooks, and how it is answered.
-parts.set("lib/config-other-agents.ts", { line: 19043, holder: () => {/*
+parts.set("lib/config-other-agents.ts", { line: 19044, holder: () => {/*
 const { failingWithOne } = importNow("lib/sys-platform-hook-line.ts");
 
 // When a hook is called: as a session starts, as the person sends a message, and as the agent is about to finish.
@@ -19099,7 +19100,7 @@ return { MOMENTS, OTHER_AGENTS, AGENT_NAMES, agentNamed, agentRow, AGENT_SETTING
 
 // ===== lib/config-other-hooks.ts =====
 // Puts the gate's hooks into the text of another agent's settings, and takes them out again.
-parts.set("lib/config-other-hooks.ts", { line: 19102, holder: () => {/*
+parts.set("lib/config-other-hooks.ts", { line: 19103, holder: () => {/*
 const { agentRow, MOMENTS } = importNow("lib/config-other-agents.ts");
 const { dig, isObject, listOf } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -19193,7 +19194,7 @@ return { withHooks, withoutHooks };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 19196, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 19197, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, parse } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -19283,7 +19284,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 19286, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 19287, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { integer, list, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -19345,7 +19346,7 @@ return { prices, tariffFrom, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 19348, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 19349, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -19488,7 +19489,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-schema-check.ts =====
 // Says how a value does not fit a schema that `compileSchema` has admitted.
-parts.set("lib/config-schema-check.ts", { line: 19491, holder: () => {/*
+parts.set("lib/config-schema-check.ts", { line: 19492, holder: () => {/*
 const { compilePattern, fitsFormat } = importNow("lib/config-schema-formats.ts");
 const { isObject, listOf } = importNow("lib/core-json.ts");
 const { clip, compareText, plural } = importNow("lib/core-text.ts");
@@ -19676,7 +19677,7 @@ return { canonical, typeOf, misfits };
 
 // ===== lib/config-schema-formats.ts =====
 // The values of JSON Schema's `format` that can be checked.
-parts.set("lib/config-schema-formats.ts", { line: 19679, holder: () => {/*
+parts.set("lib/config-schema-formats.ts", { line: 19680, holder: () => {/*
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const TIME = /^(?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/i;
 const DURATION = /^P(?:\d+W|(?=.)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=.)(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?)$/;
@@ -19760,7 +19761,7 @@ return { compilePattern, FORMATS_GIVEN_BY_PATTERN, isKnownFormat, fitsFormat };
 
 // ===== lib/config-schema.ts =====
 // Reads the JSON Schema of `--output-schema`, and refuses one that holds anything which could not be checked.
-parts.set("lib/config-schema.ts", { line: 19763, holder: () => {/*
+parts.set("lib/config-schema.ts", { line: 19764, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { compilePattern, FORMATS_GIVEN_BY_PATTERN, isKnownFormat } = importNow("lib/config-schema-formats.ts");
 const { dig, isObject, listOf } = importNow("lib/core-json.ts");
@@ -19974,7 +19975,7 @@ return { compileSchema, readOutputSchema };
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 19977, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 19978, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -20176,7 +20177,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 20179, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 20180, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -20224,7 +20225,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 20227, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 20228, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -20304,7 +20305,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-unused.ts =====
 // Names the files of other agents that are here and have no effect, so that nobody counts on them.
-parts.set("lib/config-unused.ts", { line: 20307, holder: () => {/*
+parts.set("lib/config-unused.ts", { line: 20308, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -20354,7 +20355,7 @@ return { unusedOwnSettings, unusedSetup };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 20357, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 20358, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -20389,6 +20390,8 @@ function faultOf(name, flag, command, flags) {
   if (!flag.commands.includes(command)) return wrongCommand(name, flag, command);
   if (name === "concurrency" && command === "task" && !flags["best-of"] && !flags["until-done"])
     return "--concurrency works only with --parallel, --best-of or --until-done.";
+  if (name === "output-schema" && flags.branch && !flags.json)
+    return "With --branch, --output-schema needs --json, which gives the branch's name beside the answer.";
   if (flag.needs && !(flag.needs in flags)) return `--${name} works only with --${flag.needs}.`;
   return undefined;
 }
@@ -20406,7 +20409,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-answer.ts =====
 // Folds replies into the model's answer, which may have come in pieces because the length limit cut it off.
-parts.set("lib/core-answer.ts", { line: 20409, holder: () => {/*
+parts.set("lib/core-answer.ts", { line: 20412, holder: () => {/*
 // A shorter run of equal characters may be chance.
 const MIN_OVERLAP_CHARS = 12;
 const MAX_OVERLAP_CHARS = 2e3;
@@ -20449,7 +20452,7 @@ return { isUnfinishedAnswer, answerJoiner, lastAnswer };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 20452, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 20455, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 
@@ -20533,7 +20536,7 @@ return { FILE_TEST, UNPROVEN_KINDS, LEVELS };
 
 // ===== lib/core-doctor.ts =====
 // One line of `--doctor`.
-parts.set("lib/core-doctor.ts", { line: 20536, holder: () => {/*
+parts.set("lib/core-doctor.ts", { line: 20539, holder: () => {/*
 // A line whose label is its id, in words.
 function doctorLine(id, state, detail, fix = null) {
   return { id, label: id.replace("-", " "), state, detail, fix };
@@ -20543,7 +20546,7 @@ return { doctorLine };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 20546, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 20549, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -20571,7 +20574,7 @@ return { isSecretVariable, withoutSecrets, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 20574, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 20577, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -20660,7 +20663,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 20663, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 20666, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -20694,7 +20697,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 20697, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 20700, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 
 // A larger file is not copied, so it has no version.
@@ -20715,7 +20718,7 @@ return { MAX_FILE_BYTES, textVersion, savedBytes };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 20718, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 20721, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -20791,7 +20794,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Makes regular expressions: from a glob over `/`-separated paths, from plain text, and from a table of alternatives.
-parts.set("lib/core-glob.ts", { line: 20794, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 20797, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -20900,7 +20903,7 @@ return { escapeRegExp, anyOf, globToRegExp, pathMatcher, wildcard, matchesAny, m
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 20903, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 20906, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
@@ -21067,7 +21070,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 21070, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 21073, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -21100,7 +21103,7 @@ return { isObject, parseJson, dig, textOf, listOf };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 21103, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 21106, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -21173,7 +21176,7 @@ return { withoutComments, plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-lanes.ts =====
 // Works through a list with a bounded number of items under way.
-parts.set("lib/core-lanes.ts", { line: 21176, holder: () => {/*
+parts.set("lib/core-lanes.ts", { line: 21179, holder: () => {/*
 // Items start in order, and the results are in that order. If one throws, the others still end before that is passed on.
 async function inLanes(items, lanes, work) {
   const results = [];
@@ -21190,7 +21193,7 @@ return { inLanes };
 
 // ===== lib/core-memo.ts =====
 // Works out each key's value once. The values last as long as the function that is returned.
-parts.set("lib/core-memo.ts", { line: 21193, holder: () => {/*
+parts.set("lib/core-memo.ts", { line: 21196, holder: () => {/*
 function memoize(compute) {
   const values = new Map();
   return (key) => {
@@ -21203,7 +21206,7 @@ return { memoize };
 
 // ===== lib/core-model.ts =====
 // The conversation and the `Model` interface, in terms that belong to no wire format.
-parts.set("lib/core-model.ts", { line: 21206, holder: () => {/*
+parts.set("lib/core-model.ts", { line: 21209, holder: () => {/*
 // How hard a model is asked to think, from the least to the most.
 const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 return { EFFORTS };
@@ -21211,7 +21214,7 @@ return { EFFORTS };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 21214, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 21217, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -21249,7 +21252,7 @@ return { money, formatUsd, roundUsd };
 
 // ===== lib/core-person.ts =====
 // Someone who is there to be asked: at a terminal, or in an editor. An unattended run has none.
-parts.set("lib/core-person.ts", { line: 21252, holder: () => {/*
+parts.set("lib/core-person.ts", { line: 21255, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // What the model is told of a no: the person's correction, or else `advice`.
@@ -21262,7 +21265,7 @@ return { declined };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 21265, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 21268, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
@@ -21318,7 +21321,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 21321, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 21324, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -21350,7 +21353,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 21353, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 21356, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -21450,7 +21453,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, receiveLine, createPeer }
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 21453, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 21456, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -21487,7 +21490,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 21490, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 21493, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -21625,7 +21628,7 @@ return { text, integer, boolean, oneOf, list, optional, unlisted, listedFields, 
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 21628, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 21631, holder: () => {/*
 const { isPassedWord, isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -21774,7 +21777,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 21777, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 21780, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -22048,7 +22051,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, isPlacehold
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 22051, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 22054, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -22206,7 +22209,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 22209, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 22212, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -22232,7 +22235,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 22235, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 22238, holder: () => {/*
 // How many of one reply's calls may run at once.
 const MAX_CALLS_AT_ONCE = 4;
 
@@ -22286,14 +22289,14 @@ return { MAX_CALLS_AT_ONCE, couldMatch, defineTool, changesMemory, bareName, DOU
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 22289, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 22292, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 22296, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 22299, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
@@ -22423,7 +22426,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-ci.ts =====
 // Where projects say which checks must pass, and the words that weaken those, in any ecosystem.
-parts.set("lib/eco-ci.ts", { line: 22426, holder: () => {/*
+parts.set("lib/eco-ci.ts", { line: 22429, holder: () => {/*
 const CI_FILES = [
   /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
   /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
@@ -22469,7 +22472,7 @@ return { CI_FILES, SETTINGS_FILES, RUNS_CHECK, DESCRIBES, HIDES_FAILURE, EXCUSES
 
 // ===== lib/eco-cmake-runners.ts =====
 // Reads CMake's build, CTest's results, and the GoogleTest cases inside each of those.
-parts.set("lib/eco-cmake-runners.ts", { line: 22472, holder: () => {/*
+parts.set("lib/eco-cmake-runners.ts", { line: 22475, holder: () => {/*
 const { availableParallelism } = importNow("node:os");
 const { join, relative, resolve } = importNow("node:path");
 const { MAX_NAMES, readReportFile } = importNow("lib/eco-report.ts");
@@ -22605,7 +22608,7 @@ return { runners };
 
 // ===== lib/eco-cmake-source.ts =====
 // How tests and assertions are written in C and C++, with GoogleTest, Catch2, doctest or `assert`.
-parts.set("lib/eco-cmake-source.ts", { line: 22608, holder: () => {/*
+parts.set("lib/eco-cmake-source.ts", { line: 22611, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:c|cc|cpp|cxx)$/,
@@ -22625,7 +22628,7 @@ return { source };
 
 // ===== lib/eco-cmake.ts =====
 // The adapter for C and C++ projects that CMake builds and CTest tests.
-parts.set("lib/eco-cmake.ts", { line: 22628, holder: () => {/*
+parts.set("lib/eco-cmake.ts", { line: 22631, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { BUILD, LOOK, purposeOfTargets, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
@@ -22784,7 +22787,7 @@ return { cmake };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 22787, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 22790, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -22798,7 +22801,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 22801, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 22804, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -23018,7 +23021,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-deno-runners.ts =====
 // Reads what `deno test` prints.
-parts.set("lib/eco-deno-runners.ts", { line: 23021, holder: () => {/*
+parts.set("lib/eco-deno-runners.ts", { line: 23024, holder: () => {/*
 const { relative } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { attempt } = importNow("lib/core-result.ts");
@@ -23123,7 +23126,7 @@ return { denoTest };
 
 // ===== lib/eco-deno.ts =====
 // The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like.
-parts.set("lib/eco-deno.ts", { line: 23126, holder: () => {/*
+parts.set("lib/eco-deno.ts", { line: 23129, holder: () => {/*
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -23232,7 +23235,7 @@ return { deno };
 
 // ===== lib/eco-dotnet-runners.ts =====
 // `dotnet test` names only the tests that do not pass, so it is asked for its TRX report, one for each project.
-parts.set("lib/eco-dotnet-runners.ts", { line: 23235, holder: () => {/*
+parts.set("lib/eco-dotnet-runners.ts", { line: 23238, holder: () => {/*
 const { basename, join, relative, resolve } = importNow("node:path");
 const { attributesIn, countsIn, noCounts, readReportFile, textsIn } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -23330,7 +23333,7 @@ return { dotnetTest };
 
 // ===== lib/eco-dotnet-source.ts =====
 // How tests and assertions are written in C#.
-parts.set("lib/eco-dotnet-source.ts", { line: 23333, holder: () => {/*
+parts.set("lib/eco-dotnet-source.ts", { line: 23336, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.cs$/,
@@ -23351,7 +23354,7 @@ return { source };
 
 // ===== lib/eco-dotnet.ts =====
 // The adapter for .NET: C#, F# and Visual Basic.
-parts.set("lib/eco-dotnet.ts", { line: 23354, holder: () => {/*
+parts.set("lib/eco-dotnet.ts", { line: 23357, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -23510,7 +23513,7 @@ return { dotnet };
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 23513, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 23516, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -23584,7 +23587,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 23587, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 23590, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -23665,7 +23668,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-reach-survey.ts =====
 // Reads a Go project's sources, to learn which packages hold the change and whether coverage can be trusted there.
-parts.set("lib/eco-go-reach-survey.ts", { line: 23668, holder: () => {/*
+parts.set("lib/eco-go-reach-survey.ts", { line: 23671, holder: () => {/*
 const { dirname, join, posix, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { entriesOf, textOf } = importNow("lib/sys-file.ts");
@@ -23743,7 +23746,7 @@ return { surveyChange };
 
 // ===== lib/eco-go-reach.ts =====
 // Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`.
-parts.set("lib/eco-go-reach.ts", { line: 23746, holder: () => {/*
+parts.set("lib/eco-go-reach.ts", { line: 23749, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -23871,7 +23874,7 @@ return { goLanguage };
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 23874, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 23877, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -23986,7 +23989,7 @@ return { flagsOf, goTest };
 
 // ===== lib/eco-go-scratch.ts =====
 // Lets `go test` in a scratch copy reuse what earlier copies compiled, which Go keeps under each package's folder.
-parts.set("lib/eco-go-scratch.ts", { line: 23989, holder: () => {/*
+parts.set("lib/eco-go-scratch.ts", { line: 23992, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { flagsOf } = importNow("lib/eco-go-runners.ts");
@@ -24005,7 +24008,7 @@ return { scratch };
 
 // ===== lib/eco-go-source.ts =====
 // How tests and assertions are written in Go, and which small faults can be made there.
-parts.set("lib/eco-go-source.ts", { line: 24008, holder: () => {/*
+parts.set("lib/eco-go-source.ts", { line: 24011, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.go$/,
@@ -24050,7 +24053,7 @@ return { source };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 24053, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 24056, holder: () => {/*
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
 const { asksToFix, BUILD, formatterPurpose, LINT, LINTER, LOOK, operandsOf, REWRITE, TEST } = importNow("lib/eco-purposes.ts");
@@ -24178,7 +24181,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads what Maven and Gradle print, and the JUnit files that they leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 24181, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 24184, holder: () => {/*
 const { statSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -24325,7 +24328,7 @@ return { surefire, gradle };
 
 // ===== lib/eco-jvm-source.ts =====
 // How tests and assertions are written in Java and Kotlin.
-parts.set("lib/eco-jvm-source.ts", { line: 24328, holder: () => {/*
+parts.set("lib/eco-jvm-source.ts", { line: 24331, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:java|kt)$/,
@@ -24347,7 +24350,7 @@ return { source };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 24350, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 24353, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { userInfo } = importNow("node:os");
 const { basename, dirname, join } = importNow("node:path");
@@ -24494,7 +24497,7 @@ return { jvm };
 
 // ===== lib/eco-linters.ts =====
 // The linters, formatters and type checkers that a project has set up, known by the files at its root.
-parts.set("lib/eco-linters.ts", { line: 24497, holder: () => {/*
+parts.set("lib/eco-linters.ts", { line: 24500, holder: () => {/*
 // Where a project's package managers put its programs, without putting them on PATH.
 const PROGRAM_FOLDERS = ["node_modules/.bin", "vendor/bin", "bin"];
 const SHARED_FILES = /^(?:package\.json|pyproject\.toml|setup\.cfg|tox\.ini|composer\.json|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)$/;
@@ -24545,7 +24548,7 @@ return { PROGRAM_FOLDERS, lintersAmong };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 24548, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 24551, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -24626,7 +24629,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 24629, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 24632, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -24763,7 +24766,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 24766, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 24769, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -24843,7 +24846,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 24846, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 24849, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25085,7 +25088,7 @@ return { INSTALL_VERB, workspaceMembers, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 25088, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 25091, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -25179,7 +25182,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 25182, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 25185, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25499,7 +25502,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 25502, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 25505, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -25561,7 +25564,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-packages.ts =====
 // What a Node package depends on, and the checks that it has besides its test script.
-parts.set("lib/eco-node-packages.ts", { line: 25564, holder: () => {/*
+parts.set("lib/eco-node-packages.ts", { line: 25567, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -25627,7 +25630,7 @@ return { packages };
 
 // ===== lib/eco-node-reach-map.ts =====
 // Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
-parts.set("lib/eco-node-reach-map.ts", { line: 25630, holder: () => {/*
+parts.set("lib/eco-node-reach-map.ts", { line: 25633, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -25686,7 +25689,7 @@ return { unrunLinesByMap };
 
 // ===== lib/eco-node-reach-syntax.ts =====
 // What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
-parts.set("lib/eco-node-reach-syntax.ts", { line: 25689, holder: () => {/*
+parts.set("lib/eco-node-reach-syntax.ts", { line: 25692, holder: () => {/*
 const { posix } = importNow("node:path");
 const { annotationPattern } = importNow("lib/eco-source.ts");
 const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
@@ -25746,7 +25749,7 @@ return { syntax };
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 25749, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 25752, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
@@ -25784,7 +25787,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 25787, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 25790, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -25964,7 +25967,7 @@ return { javascript };
 // ===== lib/eco-node-runners-ava-names.ts =====
 // * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
 // files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
-parts.set("lib/eco-node-runners-ava-names.ts", { line: 25967, holder: () => {/*
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 25970, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -26053,7 +26056,7 @@ return { namesWithFiles };
 
 // ===== lib/eco-node-runners-ava.ts =====
 // Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
-parts.set("lib/eco-node-runners-ava.ts", { line: 26056, holder: () => {/*
+parts.set("lib/eco-node-runners-ava.ts", { line: 26059, holder: () => {/*
 const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
 const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
 const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
@@ -26165,7 +26168,7 @@ return { ava };
 
 // ===== lib/eco-node-runners-bun.ts =====
 // Reads what `bun test` prints.
-parts.set("lib/eco-node-runners-bun.ts", { line: 26168, holder: () => {/*
+parts.set("lib/eco-node-runners-bun.ts", { line: 26171, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // What a test printed with no line break may stand before it.
@@ -26232,7 +26235,7 @@ return { bun };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 26235, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 26238, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -26370,7 +26373,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 26373, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 26376, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -26447,7 +26450,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-playwright.ts =====
 // Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
-parts.set("lib/eco-node-runners-playwright.ts", { line: 26450, holder: () => {/*
+parts.set("lib/eco-node-runners-playwright.ts", { line: 26453, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -26534,7 +26537,7 @@ return { playwright };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 26537, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 26540, holder: () => {/*
 const { isAbsolute, join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -26719,7 +26722,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 26722, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 26725, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -26773,7 +26776,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 26776, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 26779, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, sep } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -26874,7 +26877,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 26877, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 26880, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -26900,7 +26903,7 @@ return { quirks };
 
 // ===== lib/eco-node-source.ts =====
 // How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
-parts.set("lib/eco-node-source.ts", { line: 26903, holder: () => {/*
+parts.set("lib/eco-node-source.ts", { line: 26906, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
@@ -26977,7 +26980,7 @@ return { source };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 26980, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 26983, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -27166,7 +27169,7 @@ return { tests };
 
 // ===== lib/eco-node-watch.ts =====
 // Makes a test runner that was told to watch run once, since it would otherwise never end.
-parts.set("lib/eco-node-watch.ts", { line: 27169, holder: () => {/*
+parts.set("lib/eco-node-watch.ts", { line: 27172, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -27275,7 +27278,7 @@ return { runOnce };
 
 // ===== lib/eco-node-web-routes.ts =====
 // Follows a web app's imports, by their look and without parsing, to find where a change shows and what it newly needs.
-parts.set("lib/eco-node-web-routes.ts", { line: 27278, holder: () => {/*
+parts.set("lib/eco-node-web-routes.ts", { line: 27281, holder: () => {/*
 const { posix } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
@@ -27401,7 +27404,7 @@ return { routesShowing, newNeedsOf };
 
 // ===== lib/eco-node-web.ts =====
 // Which Node packages are web apps, and how they are served.
-parts.set("lib/eco-node-web.ts", { line: 27404, holder: () => {/*
+parts.set("lib/eco-node-web.ts", { line: 27407, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { newNeedsOf, routesShowing } = importNow("lib/eco-node-web-routes.ts");
@@ -27484,7 +27487,7 @@ return { webApps };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 27487, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 27490, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -27618,7 +27621,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 27621, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 27624, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -27798,7 +27801,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 27801, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 27804, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const project = {
@@ -27809,7 +27812,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-other-readers.ts =====
 // The utilities and git verbs that only read, and the arguments with which each would write or start a program.
-parts.set("lib/eco-other-readers.ts", { line: 27812, holder: () => {/*
+parts.set("lib/eco-other-readers.ts", { line: 27815, holder: () => {/*
 const { operandsOf } = importNow("lib/eco-purposes.ts");
 const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[]*\/|\+\d+)`;
 const SED_PRINT = new RegExp(`^(?:${SED_ADDRESS}(?:,${SED_ADDRESS})?!?[pdq=];? *)+$`);
@@ -27942,7 +27945,7 @@ return { readingOf, GIT_WRITERS };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 27945, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 27948, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -27980,7 +27983,7 @@ return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosyste
 
 // ===== lib/eco-php-packages.ts =====
 // What a Composer package depends on.
-parts.set("lib/eco-php-packages.ts", { line: 27983, holder: () => {/*
+parts.set("lib/eco-php-packages.ts", { line: 27986, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 
 // PHP itself and its extensions have no vendor in their names.
@@ -28002,7 +28005,7 @@ return { packages };
 
 // ===== lib/eco-php-runners.ts =====
 // PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
-parts.set("lib/eco-php-runners.ts", { line: 28005, holder: () => {/*
+parts.set("lib/eco-php-runners.ts", { line: 28008, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILE = "acuvo-phpunit.xml";
@@ -28102,7 +28105,7 @@ return { phpunit };
 
 // ===== lib/eco-php-source.ts =====
 // How tests and assertions are written in PHP.
-parts.set("lib/eco-php-source.ts", { line: 28105, holder: () => {/*
+parts.set("lib/eco-php-source.ts", { line: 28108, holder: () => {/*
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
 const source = {
@@ -28127,7 +28130,7 @@ return { source };
 
 // ===== lib/eco-php.ts =====
 // The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
-parts.set("lib/eco-php.ts", { line: 28130, holder: () => {/*
+parts.set("lib/eco-php.ts", { line: 28133, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -28340,7 +28343,7 @@ return { php };
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 28343, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 28346, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -28470,7 +28473,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, valuesOf, asksToF
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-python-commands.ts", { line: 28473, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 28476, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { fail } = importNow("lib/core-result.ts");
@@ -28691,7 +28694,7 @@ return { commands };
 // ===== lib/eco-python-managers.ts =====
 // * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
 // before it runs anything.
-parts.set("lib/eco-python-managers.ts", { line: 28694, holder: () => {/*
+parts.set("lib/eco-python-managers.ts", { line: 28697, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -28798,7 +28801,7 @@ return { PROJECT_MANAGER, admitManager, uvVariables };
 
 // ===== lib/eco-python-packages.ts =====
 // What a Python package depends on, and the checks that it has besides its tests.
-parts.set("lib/eco-python-packages.ts", { line: 28801, holder: () => {/*
+parts.set("lib/eco-python-packages.ts", { line: 28804, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // A list of what the package cannot do without, in pyproject.toml or setup.py.
@@ -28848,7 +28851,7 @@ return { packages };
 
 // ===== lib/eco-python-poetry.ts =====
 // Finds the virtualenv that Poetry keeps for a project outside its folder, without starting Poetry.
-parts.set("lib/eco-python-poetry.ts", { line: 28851, holder: () => {/*
+parts.set("lib/eco-python-poetry.ts", { line: 28854, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { createRequire } = importNow("node:module");
 const { join, resolve } = importNow("node:path");
@@ -28918,7 +28921,7 @@ return { poetryIdOf, poetryVirtualenv };
 
 // ===== lib/eco-python-reach-hook.ts =====
 // The start-up module that makes each Python process record what it loads, enters and runs.
-parts.set("lib/eco-python-reach-hook.ts", { line: 28921, holder: () => {/*
+parts.set("lib/eco-python-reach-hook.ts", { line: 28924, holder: () => {/*
 const { sep } = importNow("node:path");
 
 // * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
@@ -29236,7 +29239,7 @@ return { siteCustomize };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 29239, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 29242, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join, posix } = importNow("node:path");
 const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
@@ -29384,7 +29387,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 29387, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 29390, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -29568,7 +29571,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 29571, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 29574, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join } = importNow("node:path");
 const { poetryIdOf, poetryVirtualenv } = importNow("lib/eco-python-poetry.ts");
@@ -29706,7 +29709,7 @@ return { scratch };
 
 // ===== lib/eco-python-source.ts =====
 // How tests and assertions are written in Python, and which small faults can be made there.
-parts.set("lib/eco-python-source.ts", { line: 29709, holder: () => {/*
+parts.set("lib/eco-python-source.ts", { line: 29712, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
@@ -29758,7 +29761,7 @@ return { source };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 29761, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 29764, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -29889,7 +29892,7 @@ return { tests };
 
 // ===== lib/eco-python-virtualenv.ts =====
 // Which virtualenv a command runs in.
-parts.set("lib/eco-python-virtualenv.ts", { line: 29892, holder: () => {/*
+parts.set("lib/eco-python-virtualenv.ts", { line: 29895, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -29951,7 +29954,7 @@ return { virtualenvOf, uvVirtualenv, activeVirtualenv, isInProjectVirtualenv, re
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 29954, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 29957, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
@@ -29998,7 +30001,7 @@ return { python };
 
 // ===== lib/eco-reach-compiled.ts =====
 // What reach has in common for languages whose programs are built before they run.
-parts.set("lib/eco-reach-compiled.ts", { line: 30001, holder: () => {/*
+parts.set("lib/eco-reach-compiled.ts", { line: 30004, holder: () => {/*
 const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const NEVER = /(?!)/;
 
@@ -30032,7 +30035,7 @@ return { compiledLanguage, functionsByLines };
 
 // ===== lib/eco-reach-text.ts =====
 // Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
-parts.set("lib/eco-reach-text.ts", { line: 30035, holder: () => {/*
+parts.set("lib/eco-reach-text.ts", { line: 30038, holder: () => {/*
 const { bareCode } = importNow("lib/eco-source.ts");
 
 // What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
@@ -30120,7 +30123,7 @@ return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOf
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 30123, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 30126, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -30157,7 +30160,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report-junit.ts =====
 // Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
-parts.set("lib/eco-report-junit.ts", { line: 30160, holder: () => {/*
+parts.set("lib/eco-report-junit.ts", { line: 30163, holder: () => {/*
 const { lstatSync, mkdirSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
@@ -30226,7 +30229,7 @@ return { junit };
 // ===== lib/eco-report-rows.ts =====
 // * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
 // each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
-parts.set("lib/eco-report-rows.ts", { line: 30229, holder: () => {/*
+parts.set("lib/eco-report-rows.ts", { line: 30232, holder: () => {/*
 const { join } = importNow("node:path");
 const { readReportFile } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -30254,7 +30257,7 @@ return { readRowLogs };
 
 // ===== lib/eco-report-summary.ts =====
 // The last resort for a home-made test program, which may count its failures and exit 0 all the same.
-parts.set("lib/eco-report-summary.ts", { line: 30257, holder: () => {/*
+parts.set("lib/eco-report-summary.ts", { line: 30260, holder: () => {/*
 const { noCounts } = importNow("lib/eco-report.ts");
 
 // Earlier lines may be what a test printed on purpose.
@@ -30296,7 +30299,7 @@ return { printedSummary };
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 30299, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 30302, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -30383,7 +30386,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-runners-unit.ts =====
 // Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
-parts.set("lib/eco-ruby-runners-unit.ts", { line: 30386, holder: () => {/*
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 30389, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -30535,7 +30538,7 @@ return { rubyUnit };
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 30538, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 30541, holder: () => {/*
 const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -30609,7 +30612,7 @@ return { rspec };
 
 // ===== lib/eco-ruby-source.ts =====
 // How tests and assertions are written in Ruby.
-parts.set("lib/eco-ruby-source.ts", { line: 30612, holder: () => {/*
+parts.set("lib/eco-ruby-source.ts", { line: 30615, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
 const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
@@ -30637,7 +30640,7 @@ return { source };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 30640, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 30643, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -30785,7 +30788,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 30788, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 30791, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -30830,7 +30833,7 @@ return { testItems, transplantTests };
 
 // ===== lib/eco-rust-reach.ts =====
 // Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
-parts.set("lib/eco-rust-reach.ts", { line: 30833, holder: () => {/*
+parts.set("lib/eco-rust-reach.ts", { line: 30836, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -30960,7 +30963,7 @@ return { rustLanguage };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 30963, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 30966, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -31026,7 +31029,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 31029, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 31032, holder: () => {/*
 const { existsSync, mkdirSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -31097,7 +31100,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 31100, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 31103, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -31138,7 +31141,7 @@ return { quirks };
 
 // ===== lib/eco-rust-source.ts =====
 // How tests and assertions are written in Rust, and which small faults can be made there.
-parts.set("lib/eco-rust-source.ts", { line: 31141, holder: () => {/*
+parts.set("lib/eco-rust-source.ts", { line: 31144, holder: () => {/*
 const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
@@ -31177,7 +31180,7 @@ return { source };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 31180, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 31183, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -31360,7 +31363,7 @@ return { rust };
 
 // ===== lib/eco-source-tokens.ts =====
 // The comments and strings of the languages that write them as C does.
-parts.set("lib/eco-source-tokens.ts", { line: 31363, holder: () => {/*
+parts.set("lib/eco-source-tokens.ts", { line: 31366, holder: () => {/*
 const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
 const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
@@ -31375,7 +31378,7 @@ return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 31378, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 31381, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 
 // Spaces in place of everything but line breaks, so that offsets still hold.
@@ -31450,7 +31453,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, isInSpans
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 31453, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 31456, holder: () => {/*
 const { cmake } = importNow("lib/eco-cmake.ts");
 const { deno } = importNow("lib/eco-deno.ts");
 const { dotnet } = importNow("lib/eco-dotnet.ts");
@@ -31468,7 +31471,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 31471, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 31474, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -31560,7 +31563,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 31563, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 31566, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -31667,7 +31670,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 31670, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 31673, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -31791,7 +31794,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 31794, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 31797, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -31900,7 +31903,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 31903, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 31906, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -31981,7 +31984,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-json-spans.ts =====
 // Finds where the values of a JSON text stand, for edits that leave every other byte alone.
-parts.set("lib/edit-json-spans.ts", { line: 31984, holder: () => {/*
+parts.set("lib/edit-json-spans.ts", { line: 31987, holder: () => {/*
 // The offset after the string that opens at `start`. A regex would run out of stack on a large picture.
 function endOfString(text, start) {
   let at = start + 1;
@@ -32021,7 +32024,7 @@ return { membersOf };
 
 // ===== lib/edit-json.ts =====
 // Changes one member of a JSON text that a person saved. Comments, spacing and every other member stay as they are.
-parts.set("lib/edit-json.ts", { line: 32024, holder: () => {/*
+parts.set("lib/edit-json.ts", { line: 32027, holder: () => {/*
 const { plainJson, withoutComments } = importNow("lib/core-jsonc.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const splice = (text, from, to, put = "") => text.slice(0, from) + put + text.slice(to);
@@ -32100,7 +32103,7 @@ return { appendMember, replaceValue, removeMember };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 32103, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 32106, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -32205,7 +32208,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 32208, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 32211, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -32429,7 +32432,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-notebook-json.ts =====
 // Writes cells into a notebook's JSON, and leaves every other byte as it was saved.
-parts.set("lib/edit-notebook-json.ts", { line: 32432, holder: () => {/*
+parts.set("lib/edit-notebook-json.ts", { line: 32435, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { unicodeEscape } = importNow("lib/core-text.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
@@ -32536,7 +32539,7 @@ return { FIRST_MINOR_WITH_IDS, withCells };
 
 // ===== lib/edit-notebook-valid.ts =====
 // Says what would keep Jupyter from opening a notebook, going by the schema of format 4.
-parts.set("lib/edit-notebook-valid.ts", { line: 32539, holder: () => {/*
+parts.set("lib/edit-notebook-valid.ts", { line: 32542, holder: () => {/*
 const { isObject, listOf, parseJson } = importNow("lib/core-json.ts");
 const { parseSavedJson } = importNow("lib/core-jsonc.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -32639,7 +32642,7 @@ return { notebookFaults };
 
 // ===== lib/edit-notebook-view.ts =====
 // Shows a Jupyter notebook as the text of its cells, and reads such a text back.
-parts.set("lib/edit-notebook-view.ts", { line: 32642, holder: () => {/*
+parts.set("lib/edit-notebook-view.ts", { line: 32645, holder: () => {/*
 const { dig, isObject, listOf, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
@@ -32742,7 +32745,7 @@ return { CELL_TYPES, HOW_TO_EDIT, MARKED_LINE, DATA_NOTE, isNotebookName, isText
 
 // ===== lib/edit-notebook.ts =====
 // Lets the ordinary edits work on a notebook: they are made to the text of its cells, and carried over to its JSON.
-parts.set("lib/edit-notebook.ts", { line: 32745, holder: () => {/*
+parts.set("lib/edit-notebook.ts", { line: 32748, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -32924,7 +32927,7 @@ return { editorFor };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 32927, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 32930, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -33145,7 +33148,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 33148, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 33151, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -33236,7 +33239,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 33239, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 33242, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -33324,7 +33327,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 33327, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 33330, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -33373,7 +33376,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 33376, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 33379, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -33514,7 +33517,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 33517, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 33520, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -33609,7 +33612,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 33612, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 33615, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -33652,7 +33655,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 33655, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 33658, holder: () => {/*
 const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -33870,7 +33873,7 @@ return { SETTINGS_FOLDER, readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 33873, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 33876, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -34006,7 +34009,7 @@ return { branch, push };
 // ===== lib/git-commit.ts =====
 // * Commits named paths from an index of its own, so that whatever else the user has staged stays staged. The commit that
 // finishes a merge takes all that is staged, since that is where git keeps the files that it merged cleanly.
-parts.set("lib/git-commit.ts", { line: 34009, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 34012, holder: () => {/*
 const { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -34200,7 +34203,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-copy.ts =====
 // Stages the changes in a copy of the workspace, in an index of their own.
-parts.set("lib/git-copy.ts", { line: 34203, holder: () => {/*
+parts.set("lib/git-copy.ts", { line: 34206, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { stagePaths } = importNow("lib/git-run.ts");
@@ -34230,7 +34233,7 @@ return { stageCopy };
 
 // ===== lib/git-earlier-edits.ts =====
 // Finds the files that had uncommitted changes before the run changed them, since a commit takes those along.
-parts.set("lib/git-earlier-edits.ts", { line: 34233, holder: () => {/*
+parts.set("lib/git-earlier-edits.ts", { line: 34236, holder: () => {/*
 const { savedBytes } = importNow("lib/core-file-version.ts");
 
 // Each costs a call of git.
@@ -34253,7 +34256,7 @@ return { withEarlierEdits };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 34256, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 34259, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -34265,7 +34268,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 34268, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 34271, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -34343,7 +34346,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 34346, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 34349, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -34518,7 +34521,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-line-ends.ts =====
 // Which files git gives CRLF line ends when it checks them out. Nothing here starts a filter.
-parts.set("lib/git-line-ends.ts", { line: 34521, holder: () => {/*
+parts.set("lib/git-line-ends.ts", { line: 34524, holder: () => {/*
 const { askGit, inBatches } = importNow("lib/git-objects.ts");
 const { systemOf } = importNow("lib/sys-platform.ts");
 
@@ -34564,7 +34567,7 @@ return { checksOutCrlf, isLfText, withCrlf, pathsWithCrlf };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 34567, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 34570, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { systemVariables } = importNow("lib/sys-platform.ts");
 const { withSlashes } = importNow("lib/sys-platform-paths.ts");
@@ -34654,7 +34657,7 @@ return { SUBMODULE_MODE, inBatches, askGit, readIndex, unmergedPaths, readBlobs 
 
 // ===== lib/git-operation.ts =====
 // A merge, cherry-pick or revert that git has stopped in: what its commit needs, and what must be resolved first.
-parts.set("lib/git-operation.ts", { line: 34657, holder: () => {/*
+parts.set("lib/git-operation.ts", { line: 34660, holder: () => {/*
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -34750,7 +34753,7 @@ return { unfinishedIn, operationIn, pathsUnlikeEverySide, leftoverMarkers, close
 
 // ===== lib/git-patch.ts =====
 // Writes changed files as a patch. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 34753, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 34756, holder: () => {/*
 const { mkdirSync, readFileSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -34820,7 +34823,7 @@ return { patchOf, patchBetween };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 34823, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 34826, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural, shownName } = importNow("lib/core-text.ts");
@@ -34946,7 +34949,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 34949, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 34952, holder: () => {/*
 const { normalize } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35104,7 +35107,7 @@ return { stagePaths, openRepository, currentBranch, commitOf, objectFolder, chan
 
 // ===== lib/git-select.ts =====
 // Turns the paths that are named for a commit into the files that go in it.
-parts.set("lib/git-select.ts", { line: 35107, holder: () => {/*
+parts.set("lib/git-select.ts", { line: 35110, holder: () => {/*
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -35173,7 +35176,7 @@ return { selectFiles };
 // ===== lib/git-stand-in.ts =====
 // * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
 // settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
-parts.set("lib/git-stand-in.ts", { line: 35176, holder: () => {/*
+parts.set("lib/git-stand-in.ts", { line: 35179, holder: () => {/*
 const { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -35319,7 +35322,7 @@ return { makeStandIn, rescueStash };
 
 // ===== lib/git-submodules.ts =====
 // Looks into submodules. Each is opened as a repository of its own, so that its programs are switched off too.
-parts.set("lib/git-submodules.ts", { line: 35322, holder: () => {/*
+parts.set("lib/git-submodules.ts", { line: 35325, holder: () => {/*
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -35389,7 +35392,7 @@ return { isAtOrUnder, submodulesOf, changesInSubmodules, leftInSubmodules, leftA
 
 // ===== lib/git-task-branch.ts =====
 // Turns a task's work in a copy into one commit on a new branch. No tree, index or HEAD is touched, and no hook runs.
-parts.set("lib/git-task-branch.ts", { line: 35392, holder: () => {/*
+parts.set("lib/git-task-branch.ts", { line: 35395, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { stageCopy } = importNow("lib/git-copy.ts");
@@ -35500,7 +35503,7 @@ return { treeOfCopy, commitTask, branchFor, dropBranch };
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 35503, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 35506, holder: () => {/*
 const { allOf, lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -35705,7 +35708,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 35708, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 35711, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -35782,7 +35785,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 35785, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 35788, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -35841,7 +35844,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 35844, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 35847, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -35911,7 +35914,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 35914, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 35917, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -35943,7 +35946,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop. With a free model, no budget would end that.
-parts.set("lib/hook-repeat.ts", { line: 35946, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 35949, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
@@ -36036,7 +36039,7 @@ return { repeatHook };
 
 // ===== lib/hook-rules.ts =====
 // Tells the model the rules for a file once it has touched that file, and again if a compaction took them away.
-parts.set("lib/hook-rules.ts", { line: 36039, holder: () => {/*
+parts.set("lib/hook-rules.ts", { line: 36042, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { addNoticeOnce, allOf } = importNow("lib/core-event.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -36094,7 +36097,7 @@ return { rulesHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 36097, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 36100, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -36169,7 +36172,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 36172, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 36175, holder: () => {/*
 const { closeSync, openSync, readSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { launch } = importNow("lib/command-launch.ts");
@@ -36343,7 +36346,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 36346, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 36349, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -36433,7 +36436,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 36436, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 36439, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -36486,7 +36489,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 36489, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 36492, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -36612,7 +36615,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimPath, isDone, hasFadin
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 36615, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 36618, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -36644,7 +36647,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 36647, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 36650, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -36796,7 +36799,7 @@ return { holdingOf, clearIfLapsed, isFading, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 36799, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 36802, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -36936,7 +36939,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/list-copy.ts =====
 // The copy in which one task works: the repository at the task's base, with the task's edits so far.
-parts.set("lib/list-copy.ts", { line: 36939, holder: () => {/*
+parts.set("lib/list-copy.ts", { line: 36942, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
@@ -36986,7 +36989,7 @@ async function openCopy(request, edits) {
 // The session and the spend are kept in the user's checkout. A checkpoint would go with the copy.
 function setupInCopy(live, { policy, doubts }) {
   const keeps = { ...live.keeps, checkpoint: false };
-  return { ...live, paths: policy.paths, policy, keeps, notices: [...live.notices, ...doubts] };
+  return { ...live, paths: policy.paths, policy, keeps, inCopy: true, notices: [...live.notices, ...doubts] };
 }
 
 // How the files that the copy was given edits of now differ from the base.
@@ -37042,7 +37045,7 @@ return { openCopy, setupInCopy, editedFiles, sinceBase, restamped, objectionTo }
 // ===== lib/list-edits.ts =====
 // * Keeps what a task has changed in its copy, in `<key>.edits/`, since the copy outlives neither a kill nor a reboot.
 // Everything here throws what the system throws.
-parts.set("lib/list-edits.ts", { line: 37045, holder: () => {/*
+parts.set("lib/list-edits.ts", { line: 37048, holder: () => {/*
 const { existsSync, lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { isPlainPath } = importNow("lib/checkpoint-settle.ts");
@@ -37131,7 +37134,7 @@ return { versionAt, SavedEdits };
 
 // ===== lib/list-next.ts =====
 // The command with which a user goes on from a task's result.
-parts.set("lib/list-next.ts", { line: 37134, holder: () => {/*
+parts.set("lib/list-next.ts", { line: 37137, holder: () => {/*
 const { relative } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 
@@ -37151,7 +37154,7 @@ return { shownPath, nextCommand };
 
 // ===== lib/list-resume.ts =====
 // Works out where a task's session was left, so that no reply is asked for twice.
-parts.set("lib/list-resume.ts", { line: 37154, holder: () => {/*
+parts.set("lib/list-resume.ts", { line: 37157, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { findSession } = importNow("lib/session-read.ts");
 const { sessionSize } = importNow("lib/session-store.ts");
@@ -37195,7 +37198,7 @@ return { storedSession, callsUnderWay, resumptionOf };
 
 // ===== lib/list-status.ts =====
 // Folds the records of every list in a folder into how each task stands. It changes nothing, and throws what the system throws.
-parts.set("lib/list-status.ts", { line: 37198, holder: () => {/*
+parts.set("lib/list-status.ts", { line: 37201, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const { compareText, quote } = importNow("lib/core-text.ts");
 const { askGit } = importNow("lib/git-objects.ts");
@@ -37320,7 +37323,7 @@ return { readStatus };
 // ===== lib/list-store.ts =====
 // * The records of one list, in `.acuvo/tasks/<list>/`. A task goes by a key that is made from its text, so it keeps its
 // record when the list is edited. Everything here throws what the system throws.
-parts.set("lib/list-store.ts", { line: 37323, holder: () => {/*
+parts.set("lib/list-store.ts", { line: 37326, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -37456,7 +37459,7 @@ return { BOARD_LIST, NO_DELIVERY, digest, keysOf, boardKey, redacted, sumUsd, Li
 
 // ===== lib/list-take-out.ts =====
 // Takes a board task's edits out of the user's tree, and keeps them as a patch. It throws what the system throws.
-parts.set("lib/list-take-out.ts", { line: 37459, holder: () => {/*
+parts.set("lib/list-take-out.ts", { line: 37462, holder: () => {/*
 const { storedOriginals } = importNow("lib/checkpoint-originals.ts");
 const { isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds } = importNow("lib/checkpoint-store.ts");
@@ -37531,7 +37534,7 @@ return { takeOutEdits };
 
 // ===== lib/lsp-ask.ts =====
 // Puts the model's four questions to a server, and words the answers.
-parts.set("lib/lsp-ask.ts", { line: 37534, holder: () => {/*
+parts.set("lib/lsp-ask.ts", { line: 37537, holder: () => {/*
 const { fileURLToPath } = importNow("node:url");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -37628,7 +37631,7 @@ return { answer };
 
 // ===== lib/lsp-connect.ts =====
 // Starts one language server as workspace code is started, and speaks the protocol's framing and handshake to it.
-parts.set("lib/lsp-connect.ts", { line: 37631, holder: () => {/*
+parts.set("lib/lsp-connect.ts", { line: 37634, holder: () => {/*
 const { basename } = importNow("node:path");
 const { unescape: unescaped } = importNow("node:querystring");
 const { pathToFileURL } = importNow("node:url");
@@ -37763,7 +37766,7 @@ return { connect };
 
 // ===== lib/lsp-doctor.ts =====
 // What `--doctor` says about language servers. Starts nothing.
-parts.set("lib/lsp-doctor.ts", { line: 37766, holder: () => {/*
+parts.set("lib/lsp-doctor.ts", { line: 37769, holder: () => {/*
 const { firstProgram, languagesOf, SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
 
 function languageChecks(policy) {
@@ -37781,7 +37784,7 @@ return { languageChecks };
 
 // ===== lib/lsp-errors.ts =====
 // Gets a file's errors from each kind of server, and tells which of them an edit brought.
-parts.set("lib/lsp-errors.ts", { line: 37784, holder: () => {/*
+parts.set("lib/lsp-errors.ts", { line: 37787, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -37897,7 +37900,7 @@ return { locate, errorsIn, listProblems, newErrors };
 
 // ===== lib/lsp-find.ts =====
 // Which language servers this project can have. It looks at a few files and starts nothing.
-parts.set("lib/lsp-find.ts", { line: 37900, holder: () => {/*
+parts.set("lib/lsp-find.ts", { line: 37903, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -37933,7 +37936,7 @@ return { SERVED_LANGUAGES, languagesOf, programsFor, firstProgram };
 
 // ===== lib/lsp-names.ts =====
 // Works out which name on a line the model's question is about.
-parts.set("lib/lsp-names.ts", { line: 37936, holder: () => {/*
+parts.set("lib/lsp-names.ts", { line: 37939, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { SERVED_LANGUAGES } = importNow("lib/lsp-find.ts");
@@ -37990,7 +37993,7 @@ return { candidateNames };
 
 // ===== lib/lsp-server.ts =====
 // Keeps one server for each language, and gives it one job at a time.
-parts.set("lib/lsp-server.ts", { line: 37993, holder: () => {/*
+parts.set("lib/lsp-server.ts", { line: 37996, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/lsp-connect.ts");
@@ -38071,7 +38074,7 @@ return { ANSWER_MS, serverFor, enqueue, waitFor };
 
 // ===== lib/lsp-session.ts =====
 // A running language server, and its view of the files. Paths are root-relative.
-parts.set("lib/lsp-session.ts", { line: 38074, holder: () => {/*
+parts.set("lib/lsp-session.ts", { line: 38077, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathToFileURL } = importNow("node:url");
@@ -38209,7 +38212,7 @@ return { isError, itemsOfReply, wireText, sourceOf, Session };
 
 // ===== lib/lsp-syntax.ts =====
 // Finds a syntax error in JSON or JavaScript without a process. Where it cannot be sure, it says nothing.
-parts.set("lib/lsp-syntax.ts", { line: 38212, holder: () => {/*
+parts.set("lib/lsp-syntax.ts", { line: 38215, holder: () => {/*
 const { compileFunction } = importNow("node:vm");
 const { anyOf, matchesAny } = importNow("lib/core-glob.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -38317,7 +38320,7 @@ return { syntaxError };
 
 // ===== lib/mcp-client.ts =====
 // One connection to an MCP server, in the 2026 revision or with the older handshake.
-parts.set("lib/mcp-client.ts", { line: 38320, holder: () => {/*
+parts.set("lib/mcp-client.ts", { line: 38323, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { createPeer, METHOD_NOT_FOUND } = importNow("lib/core-rpc.ts");
@@ -38547,7 +38550,7 @@ return { MODERN, LEGACY, INFO, UNSUPPORTED_VERSION, Client, connect };
 
 // ===== lib/mcp-command.ts =====
 // `acuvo mcp \u2026` and `/mcp \u2026`: lists servers, shows what one offers, and logs in and out.
-parts.set("lib/mcp-command.ts", { line: 38550, holder: () => {/*
+parts.set("lib/mcp-command.ts", { line: 38553, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, listed, oneLine, plural } = importNow("lib/core-text.ts");
 const { connect } = importNow("lib/mcp-client.ts");
@@ -38643,7 +38646,7 @@ return { runMcpCommand };
 
 // ===== lib/mcp-complete.ts =====
 // Completes `@server:resource` and `/mcp__server__prompt`. A server starts only once its whole name is typed.
-parts.set("lib/mcp-complete.ts", { line: 38646, holder: () => {/*
+parts.set("lib/mcp-complete.ts", { line: 38649, holder: () => {/*
 const { barOn } = importNow("lib/mcp-launch.ts");
 const { commandOf, listPrompts, listResources } = importNow("lib/mcp-offers.ts");
 const { groupOf, serverOfCommand } = importNow("lib/mcp-server.ts");
@@ -38689,7 +38692,7 @@ return { completeMcp };
 
 // ===== lib/mcp-config.ts =====
 // Reads MCP servers from their files, or from an editor. A fault in one entry costs only that server.
-parts.set("lib/mcp-config.ts", { line: 38692, holder: () => {/*
+parts.set("lib/mcp-config.ts", { line: 38695, holder: () => {/*
 const { dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -38842,7 +38845,7 @@ return { ownFolder, readServers, addEditorServers };
 
 // ===== lib/mcp-content.ts =====
 // Turns what an MCP server sends into text and pictures.
-parts.set("lib/mcp-content.ts", { line: 38845, holder: () => {/*
+parts.set("lib/mcp-content.ts", { line: 38848, holder: () => {/*
 const { isDeepStrictEqual } = importNow("node:util");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -38909,7 +38912,7 @@ return { contentOf, resultText };
 
 // ===== lib/mcp-doctor.ts =====
 // The configured MCP servers with their state, and a few that are worth having, for `--doctor` and `/mcp`.
-parts.set("lib/mcp-doctor.ts", { line: 38912, holder: () => {/*
+parts.set("lib/mcp-doctor.ts", { line: 38915, holder: () => {/*
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { barOn, launchOf } = importNow("lib/mcp-launch.ts");
 const { groupOf } = importNow("lib/mcp-server.ts");
@@ -39003,7 +39006,7 @@ return { mcpChecks, describeMcp };
 
 // ===== lib/mcp-launch.ts =====
 // Decides what really starts for a server, and whether it still may. Nothing here downloads anything.
-parts.set("lib/mcp-launch.ts", { line: 39006, holder: () => {/*
+parts.set("lib/mcp-launch.ts", { line: 39009, holder: () => {/*
 const { lstatSync, statSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join, resolve } = importNow("node:path");
 const { readTrusted } = importNow("lib/config-trust.ts");
@@ -39153,7 +39156,7 @@ return { hasOwnToken, barOn, launchOf };
 
 // ===== lib/mcp-link.ts =====
 // Carries messages to and from an MCP server: as lines on its standard streams, or as Streamable HTTP.
-parts.set("lib/mcp-link.ts", { line: 39156, holder: () => {/*
+parts.set("lib/mcp-link.ts", { line: 39159, holder: () => {/*
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -39331,7 +39334,7 @@ return { stdioLink, httpLink };
 
 // ===== lib/mcp-name.ts =====
 // A server's name as it stands in a tool's name.
-parts.set("lib/mcp-name.ts", { line: 39334, holder: () => {/*
+parts.set("lib/mcp-name.ts", { line: 39337, holder: () => {/*
 function plainName(name) {
   const words = name.toLowerCase().match(/[a-z0-9-]+/g) ?? ["server"];
   return words.join("_").slice(0, 30).replace(/_$/, "");
@@ -39341,7 +39344,7 @@ return { plainName };
 
 // ===== lib/mcp-oauth-bearer.ts =====
 // Gives the saved token for a request, and renews it. It is read each time, since other runs share the login.
-parts.set("lib/mcp-oauth-bearer.ts", { line: 39344, holder: () => {/*
+parts.set("lib/mcp-oauth-bearer.ts", { line: 39347, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { setTimeout: delay } = importNow("node:timers/promises");
 const { loginFile, readLogin, saveLogin, secretsOfLogin } = importNow("lib/config-mcp-logins.ts");
@@ -39416,7 +39419,7 @@ return { hideLogin, changeLogin, bearerFor };
 
 // ===== lib/mcp-oauth-challenge.ts =====
 // What an MCP server says, when it refuses a request, about the login that it wants.
-parts.set("lib/mcp-oauth-challenge.ts", { line: 39419, holder: () => {/*
+parts.set("lib/mcp-oauth-challenge.ts", { line: 39422, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // `name=value` or `name="value"`.
@@ -39442,7 +39445,7 @@ return { scopesIn, needsLogin, loginNeeded };
 
 // ===== lib/mcp-oauth-discover.ts =====
 // Finds out who issues the tokens for an MCP server, and refuses an answer that would send them astray.
-parts.set("lib/mcp-oauth-discover.ts", { line: 39445, holder: () => {/*
+parts.set("lib/mcp-oauth-discover.ts", { line: 39448, holder: () => {/*
 const { isObject, listOf } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -39553,7 +39556,7 @@ return { OAUTH_REQUEST_MS, safeAddress, discoverAuthority };
 
 // ===== lib/mcp-oauth-login.ts =====
 // Logs in to an MCP server through the user's browser, and out again.
-parts.set("lib/mcp-oauth-login.ts", { line: 39556, holder: () => {/*
+parts.set("lib/mcp-oauth-login.ts", { line: 39559, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { rmSync } = importNow("node:fs");
 const { loginFile, readLogin, saveLogin } = importNow("lib/config-mcp-logins.ts");
@@ -39721,7 +39724,7 @@ return { logIn, noteMissedScopes, logOut };
 
 // ===== lib/mcp-oauth-requests.ts =====
 // The requests to an authorization server: registering, getting tokens, and giving them back.
-parts.set("lib/mcp-oauth-requests.ts", { line: 39724, holder: () => {/*
+parts.set("lib/mcp-oauth-requests.ts", { line: 39727, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -39828,7 +39831,7 @@ return { clientFor, requestTokens, revokeTokens };
 
 // ===== lib/mcp-offers.ts =====
 // What a server offers the user rather than the model: its resources and its prompts.
-parts.set("lib/mcp-offers.ts", { line: 39831, holder: () => {/*
+parts.set("lib/mcp-offers.ts", { line: 39834, holder: () => {/*
 const { dig, textOf } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, oneLine } = importNow("lib/core-text.ts");
@@ -39941,7 +39944,7 @@ return { commandOf, visit, listPrompts, listResources, readResource, fetchPrompt
 
 // ===== lib/mcp-prompt-arguments.ts =====
 // Reads what follows a prompt's slash command as its arguments.
-parts.set("lib/mcp-prompt-arguments.ts", { line: 39944, holder: () => {/*
+parts.set("lib/mcp-prompt-arguments.ts", { line: 39947, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -39979,7 +39982,7 @@ return { promptForm, promptArguments };
 
 // ===== lib/mcp-schema.ts =====
 // Makes a server's tools fit for a model: legal names, plain schemas, and the arguments that go into headers.
-parts.set("lib/mcp-schema.ts", { line: 39982, holder: () => {/*
+parts.set("lib/mcp-schema.ts", { line: 39985, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -40062,7 +40065,7 @@ return { legalName, plainSchema, headerArguments, headerValue };
 
 // ===== lib/mcp-serve.ts =====
 // The server's end of MCP, for a fixed list of tools. It speaks the current revision and those with a handshake.
-parts.set("lib/mcp-serve.ts", { line: 40065, holder: () => {/*
+parts.set("lib/mcp-serve.ts", { line: 40068, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -40163,7 +40166,7 @@ return { serveTools };
 
 // ===== lib/mcp-server.ts =====
 // What a configured MCP server is. This much is loaded by every run; the rest only where there is a server.
-parts.set("lib/mcp-server.ts", { line: 40166, holder: () => {/*
+parts.set("lib/mcp-server.ts", { line: 40169, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { plainName } = importNow("lib/mcp-name.ts");
@@ -40209,7 +40212,7 @@ return { groupOf, serverNamed, serverOfCommand, findServers, closeMcp };
 
 // ===== lib/mcp-use.ts =====
 // Uses a configured server: keeps its connection, puts its questions to the user, and cleans all that it says.
-parts.set("lib/mcp-use.ts", { line: 40212, holder: () => {/*
+parts.set("lib/mcp-use.ts", { line: 40215, holder: () => {/*
 const { mkdirSync } = importNow("node:fs");
 const { isAbsolute } = importNow("node:path");
 const { createCleaner } = importNow("lib/command-output.ts");
@@ -40353,7 +40356,7 @@ return { cleaned, userOfRun, loginAdvice, serverFailure, callerFor, clientOf, fi
 
 // ===== lib/media-context.ts =====
 // What the tools for pictures and speech stand on, and which engine does each job here. Starts and sends nothing.
-parts.set("lib/media-context.ts", { line: 40356, holder: () => {/*
+parts.set("lib/media-context.ts", { line: 40359, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { SYSTEM } = importNow("lib/sys-platform.ts");
 const { endpointState } = importNow("lib/sys-service.ts");
@@ -40423,7 +40426,7 @@ return { EXPAND_ENDPOINTS, EDIT_ENDPOINTS, SPEAKER_FIX, LISTENER_FIX, engineName
 
 // ===== lib/media-doctor.ts =====
 // What `--doctor` says about the tools for pictures, speech and documents. It sends no secret and spends nothing.
-parts.set("lib/media-doctor.ts", { line: 40426, holder: () => {/*
+parts.set("lib/media-doctor.ts", { line: 40429, holder: () => {/*
 const { doctorLine } = importNow("lib/core-doctor.ts");
 const {
   EDIT_ENDPOINTS,
@@ -40552,7 +40555,7 @@ return { mediaChecks, documentChecks };
 
 // ===== lib/media-document-make.ts =====
 // Turns a page of the workspace into a PDF, a PNG or a PPTX, in the browser or else through the user's service.
-parts.set("lib/media-document-make.ts", { line: 40555, holder: () => {/*
+parts.set("lib/media-document-make.ts", { line: 40558, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -40706,7 +40709,7 @@ return { makeDocument };
 
 // ===== lib/media-document-open.ts =====
 // Tells what kind of document a file is, and hands it to the reader of that kind.
-parts.set("lib/media-document-open.ts", { line: 40709, holder: () => {/*
+parts.set("lib/media-document-open.ts", { line: 40712, holder: () => {/*
 const { errorCode } = importNow("lib/core-result.ts");
 const { readScan } = importNow("lib/media-document-scan.ts");
 const { encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -40777,7 +40780,7 @@ return { openDocument };
 
 // ===== lib/media-document-program.ts =====
 // Runs poppler and tesseract.
-parts.set("lib/media-document-program.ts", { line: 40780, holder: () => {/*
+parts.set("lib/media-document-program.ts", { line: 40783, holder: () => {/*
 const { tmpdir } = importNow("node:os");
 const { oneLine } = importNow("lib/core-text.ts");
 const { damaged, encrypted, Unreadable } = importNow("lib/media-document-types.ts");
@@ -40825,7 +40828,7 @@ return { canRun, runProgram };
 
 // ===== lib/media-document-scan.ts =====
 // Reads PDFs and pictures of pages: with poppler and tesseract where they may run, else through the user's services.
-parts.set("lib/media-document-scan.ts", { line: 40828, holder: () => {/*
+parts.set("lib/media-document-scan.ts", { line: 40831, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { dig, listOf } = importNow("lib/core-json.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -40982,7 +40985,7 @@ return { readScan };
 
 // ===== lib/media-document-text.ts =====
 // Turns a document's pages into text, each of them once.
-parts.set("lib/media-document-text.ts", { line: 40985, holder: () => {/*
+parts.set("lib/media-document-text.ts", { line: 40988, holder: () => {/*
 const { packedText } = importNow("lib/media-packed-text.ts");
 const NEEDS_ESCAPE = /[|\r\n]/;
 
@@ -41020,7 +41023,7 @@ return { documentText };
 
 // ===== lib/media-document-types.ts =====
 // What every reader of documents yields, and how it gives up.
-parts.set("lib/media-document-types.ts", { line: 41023, holder: () => {/*
+parts.set("lib/media-document-types.ts", { line: 41026, holder: () => {/*
 // Unwinds a parser to where it becomes a `Failure`. The message continues a sentence that starts with the file's name.
 class Unreadable extends Error {
   kind;
@@ -41037,7 +41040,7 @@ return { Unreadable, damaged, encrypted, onePage };
 
 // ===== lib/media-document.ts =====
 // Shows as much of a document as fits in one result, and keeps it open for the next.
-parts.set("lib/media-document.ts", { line: 41040, holder: () => {/*
+parts.set("lib/media-document.ts", { line: 41043, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -41132,7 +41135,7 @@ return { readDocument };
 
 // ===== lib/media-engines.ts =====
 // The account's creative engines and their prices in credits. Only the gateway knows a price; none is built in.
-parts.set("lib/media-engines.ts", { line: 41135, holder: () => {/*
+parts.set("lib/media-engines.ts", { line: 41138, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { ENGINES } = importNow("lib/config-flags.ts");
 const { dig, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
@@ -41247,7 +41250,7 @@ return { loadAccount, accountText, engineRefusal };
 
 // ===== lib/media-file.ts =====
 // Reads and writes pictures and sound, which are known by their first bytes and not by their names.
-parts.set("lib/media-file.ts", { line: 41250, holder: () => {/*
+parts.set("lib/media-file.ts", { line: 41253, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
@@ -41314,7 +41317,7 @@ return { recognise, fromBase64, readMedia, loadMedia, stemOf, produce };
 
 // ===== lib/media-image-edit.ts =====
 // Replaces part of a picture, or extends it past its edges, through the user's endpoints.
-parts.set("lib/media-image-edit.ts", { line: 41317, holder: () => {/*
+parts.set("lib/media-image-edit.ts", { line: 41320, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { fromBase64, loadMedia, produce, stemOf } = importNow("lib/media-file.ts");
@@ -41375,7 +41378,7 @@ return { editImage, expandImage };
 
 // ===== lib/media-image.ts =====
 // Draws a picture from a prompt, and has the vision model review it.
-parts.set("lib/media-image.ts", { line: 41378, holder: () => {/*
+parts.set("lib/media-image.ts", { line: 41381, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { declined } = importNow("lib/core-person.ts");
@@ -41530,7 +41533,7 @@ return { withoutLettering, generateImage };
 
 // ===== lib/media-office-cell.ts =====
 // The text that a cell of a workbook shows, through its font and its number format.
-parts.set("lib/media-office-cell.ts", { line: 41533, holder: () => {/*
+parts.set("lib/media-office-cell.ts", { line: 41536, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { builtInFormat, numberFormatter, textFormatter } = importNow("lib/media-office-number.ts");
 const { indexBy, isTrue, linkedParts, linkedPaths, setting, streamPart, switchOf } = importNow("lib/media-office-parts.ts");
@@ -41636,7 +41639,7 @@ return { richText, cellReader };
 
 // ===== lib/media-office-date.ts =====
 // Shows a spreadsheet's number as the date, the time or the duration that its format makes of it.
-parts.set("lib/media-office-date.ts", { line: 41639, holder: () => {/*
+parts.set("lib/media-office-date.ts", { line: 41642, holder: () => {/*
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const WEEKDAYS = "Sunday Monday Tuesday Wednesday Thursday Friday Saturday".split(" ");
 const ELAPSED_TIME = /^\[(?:h+|m+|s+)\]$/;
@@ -41763,7 +41766,7 @@ return { isDateFormat, dateFormatter };
 
 // ===== lib/media-office-digits.ts =====
 // Shows a number through the digit codes of a spreadsheet's format: as a decimal, with an exponent, or as a fraction.
-parts.set("lib/media-office-digits.ts", { line: 41766, holder: () => {/*
+parts.set("lib/media-office-digits.ts", { line: 41769, holder: () => {/*
 // What each code for a digit shows where the number has none.
 const FILLERS = new Map(Object.entries({ "0": "0", "#": "", "?": " " }));
 const MAX_DENOMINATOR_DIGITS = 5;
@@ -41923,7 +41926,7 @@ return { withoutNoise, digitFormatter };
 
 // ===== lib/media-office-figure.ts =====
 // Charts and diagrams give their data. What cannot be read, such as a picture, is named where it stands.
-parts.set("lib/media-office-figure.ts", { line: 41926, holder: () => {/*
+parts.set("lib/media-office-figure.ts", { line: 41929, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numberFormatter } = importNow("lib/media-office-number.ts");
@@ -42022,7 +42025,7 @@ return { figureBlocks };
 
 // ===== lib/media-office-list.ts =====
 // Numbers the items of lists as Word does, since a text refers to its clauses by those numbers.
-parts.set("lib/media-office-list.ts", { line: 42025, holder: () => {/*
+parts.set("lib/media-office-list.ts", { line: 42028, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { indexBy, setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inFont } = importNow("lib/media-symbols.ts");
@@ -42125,7 +42128,7 @@ return { numeral, tickOf, listCounter };
 
 // ===== lib/media-office-math.ts =====
 // Writes an equation of Word or PowerPoint on one line. Its letters alone would make \u00bd into 12.
-parts.set("lib/media-office-math.ts", { line: 42128, holder: () => {/*
+parts.set("lib/media-office-math.ts", { line: 42131, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { setting, switchOf } = importNow("lib/media-office-parts.ts");
 const { inScript } = importNow("lib/media-runs.ts");
@@ -42197,7 +42200,7 @@ return { mathText };
 // ===== lib/media-office-number.ts =====
 // * Shows a spreadsheet's value as its format does. Where that rounds it, hides it or can be read in two ways, the stored
 // value follows, as in `1,234.57 [=1234.5678]`.
-parts.set("lib/media-office-number.ts", { line: 42200, holder: () => {/*
+parts.set("lib/media-office-number.ts", { line: 42203, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { dateFormatter, isDateFormat } = importNow("lib/media-office-date.ts");
 const { digitFormatter, withoutNoise } = importNow("lib/media-office-digits.ts");
@@ -42354,7 +42357,7 @@ return { builtInFormat, numberFormatter, textFormatter };
 
 // ===== lib/media-office-parts.ts =====
 // The XML parts of an Office file, and the links between them.
-parts.set("lib/media-office-parts.ts", { line: 42357, holder: () => {/*
+parts.set("lib/media-office-parts.ts", { line: 42360, holder: () => {/*
 const { posix } = importNow("node:path");
 const { errorCode } = importNow("lib/core-result.ts");
 const { child, xmlReader } = importNow("lib/core-xml.ts");
@@ -42439,7 +42442,7 @@ return { readPart, streamPart, linksOf, linkedPaths, linkedParts, setting, isTru
 
 // ===== lib/media-office-shape.ts =====
 // The formatting of text in shapes, which PowerPoint and the drawings of a sheet both use.
-parts.set("lib/media-office-shape.ts", { line: 42442, holder: () => {/*
+parts.set("lib/media-office-shape.ts", { line: 42445, holder: () => {/*
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { numeral, tickOf } = importNow("lib/media-office-list.ts");
 const { scriptOfShift } = importNow("lib/media-runs.ts");
@@ -42538,7 +42541,7 @@ return { placeholderOf, shapeStyling };
 
 // ===== lib/media-office-sheet.ts =====
 // The sheets of an Excel workbook, each as a grid under its own column letters and row numbers.
-parts.set("lib/media-office-sheet.ts", { line: 42541, holder: () => {/*
+parts.set("lib/media-office-sheet.ts", { line: 42544, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { child, childrenNamed, descendants } = importNow("lib/core-xml.ts");
 const { Unreadable } = importNow("lib/media-document-types.ts");
@@ -42664,7 +42667,7 @@ return { readWorkbook };
 
 // ===== lib/media-office-slides.ts =====
 // The slides of a PowerPoint file, each with its notes and comments.
-parts.set("lib/media-office-slides.ts", { line: 42667, holder: () => {/*
+parts.set("lib/media-office-slides.ts", { line: 42670, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { isTrue, linkedPaths, linksOf, readPart } = importNow("lib/media-office-parts.ts");
 const { placeholderOf, shapeStyling } = importNow("lib/media-office-shape.ts");
@@ -42714,7 +42717,7 @@ return { readSlides };
 
 // ===== lib/media-office-text.ts =====
 // Paragraphs and tables, which have the same shape in Word, in PowerPoint and in the drawings of a sheet.
-parts.set("lib/media-office-text.ts", { line: 42717, holder: () => {/*
+parts.set("lib/media-office-text.ts", { line: 42720, holder: () => {/*
 const { child, descendants } = importNow("lib/core-xml.ts");
 const { figureBlocks } = importNow("lib/media-office-figure.ts");
 const { mathText } = importNow("lib/media-office-math.ts");
@@ -42849,7 +42852,7 @@ return { blocksOf };
 
 // ===== lib/media-office-word.ts =====
 // A Word file: its styles, its body, and the parts that are shown after the body.
-parts.set("lib/media-office-word.ts", { line: 42852, holder: () => {/*
+parts.set("lib/media-office-word.ts", { line: 42855, holder: () => {/*
 const { child, childrenNamed } = importNow("lib/core-xml.ts");
 const { onePage } = importNow("lib/media-document-types.ts");
 const { listCounter } = importNow("lib/media-office-list.ts");
@@ -42980,7 +42983,7 @@ return { readWord };
 
 // ===== lib/media-packed-text.ts =====
 // A long text that is held compressed, so that a large table costs little memory and any part of it is quick to get.
-parts.set("lib/media-packed-text.ts", { line: 42983, holder: () => {/*
+parts.set("lib/media-packed-text.ts", { line: 42986, holder: () => {/*
 const { deflateRawSync, inflateRawSync } = importNow("node:zlib");
 const PIECE_CHARS = 6e4;
 const unpack = ({ packed }) => inflateRawSync(packed).toString();
@@ -43017,7 +43020,7 @@ return { packedText };
 
 // ===== lib/media-paid.ts =====
 // Calls that cost money outside the conversation: refused when unaffordable, and charged when made.
-parts.set("lib/media-paid.ts", { line: 43020, holder: () => {/*
+parts.set("lib/media-paid.ts", { line: 43023, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -43069,7 +43072,7 @@ return { unaffordable, download, callRouter };
 
 // ===== lib/media-pdf-strikes.ts =====
 // A PDF does not say that text is struck out; it only draws a line. This finds such lines in an SVG of the page.
-parts.set("lib/media-pdf-strikes.ts", { line: 43072, holder: () => {/*
+parts.set("lib/media-pdf-strikes.ts", { line: 43075, holder: () => {/*
 const { parseXml } = importNow("lib/core-xml.ts");
 
 // Where in a word's box a line through it lies, as shares of its height from the top.
@@ -43169,7 +43172,7 @@ return { strikeFinder };
 
 // ===== lib/media-pdf-words.ts =====
 // Puts the words of a PDF page on their lines, from their boxes, and finds those that are raised, lowered or struck.
-parts.set("lib/media-pdf-words.ts", { line: 43172, holder: () => {/*
+parts.set("lib/media-pdf-words.ts", { line: 43175, holder: () => {/*
 const { descendants, parseXml } = importNow("lib/core-xml.ts");
 const { showRuns } = importNow("lib/media-runs.ts");
 
@@ -43338,7 +43341,7 @@ return { boxedPages, upright, runsAcross, pageLines, markLayout };
 
 // ===== lib/media-pdf.ts =====
 // The typed text of a PDF's pages, through poppler.
-parts.set("lib/media-pdf.ts", { line: 43341, holder: () => {/*
+parts.set("lib/media-pdf.ts", { line: 43344, holder: () => {/*
 const { canRun, runProgram } = importNow("lib/media-document-program.ts");
 const { strikeFinder } = importNow("lib/media-pdf-strikes.ts");
 const { boxedPages, markLayout, pageLines, runsAcross, upright } = importNow("lib/media-pdf-words.ts");
@@ -43405,7 +43408,7 @@ return { openPdf };
 
 // ===== lib/media-pptx-layout.ts =====
 // Runs in the page: cuts it into slides, measures their text, and hides exactly the text that it measured.
-parts.set("lib/media-pptx-layout.ts", { line: 43408, holder: () => {/*
+parts.set("lib/media-pptx-layout.ts", { line: 43411, holder: () => {/*
 // * Sections are the slides when they hold nearly all of the text; otherwise pages are, ending at forced breaks and never
 // inside a line. Text that is turned, clipped away, generated by CSS or part of a drawing stays in the picture.
 const SLIDE_SCRIPT = String.raw`
@@ -43627,7 +43630,7 @@ return { SLIDE_SCRIPT };
 
 // ===== lib/media-pptx.ts =====
 // Writes a PowerPoint file: each slide is a picture without its text, under text boxes that can be edited.
-parts.set("lib/media-pptx.ts", { line: 43630, holder: () => {/*
+parts.set("lib/media-pptx.ts", { line: 43633, holder: () => {/*
 const { writeZip } = importNow("lib/media-zip.ts");
 const SCHEMAS = "http://schemas.openxmlformats.org";
 const LINKS = `${SCHEMAS}/officeDocument/2006/relationships`;
@@ -43763,7 +43766,7 @@ return { writePptx };
 
 // ===== lib/media-runs.ts =====
 // Writes down the formatting that changes what text means, in the same marks for every kind of document.
-parts.set("lib/media-runs.ts", { line: 43766, holder: () => {/*
+parts.set("lib/media-runs.ts", { line: 43769, holder: () => {/*
 const SCRIPT_SIGNS = { raised: "^", lowered: "_" };
 
 // As Word and Excel name them.
@@ -43804,7 +43807,7 @@ return { scriptNamed, inScript, scriptOfShift, withMarks, showRuns };
 
 // ===== lib/media-speech.ts =====
 // Text to sound and sound to text, through an endpoint, a program on this machine, or OpenRouter.
-parts.set("lib/media-speech.ts", { line: 43807, holder: () => {/*
+parts.set("lib/media-speech.ts", { line: 43810, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { withoutSecrets } = importNow("lib/core-env.ts");
@@ -43985,7 +43988,7 @@ return { synthesise, speak, transcriptOf, transcribe };
 
 // ===== lib/media-symbols.ts =====
 // Fonts that draw a symbol where a letter is stored: in Symbol, `m` is \u03bc, and 5 \u03bcg must not read as 5 mg.
-parts.set("lib/media-symbols.ts", { line: 43988, holder: () => {/*
+parts.set("lib/media-symbols.ts", { line: 43991, holder: () => {/*
 const FONTS = new Map([
   [
     "symbol",
@@ -44055,7 +44058,7 @@ return { inFont };
 
 // ===== lib/media-table-layout.ts =====
 // Finds the tables among words that are placed on a page.
-parts.set("lib/media-table-layout.ts", { line: 44058, holder: () => {/*
+parts.set("lib/media-table-layout.ts", { line: 44061, holder: () => {/*
 // A table ends after more blank lines than this, or more lines without a wide gap.
 const MAX_BLANK_LINES = 2;
 const MAX_LOOSE_LINES = 4;
@@ -44217,7 +44220,7 @@ return { wordsOfText, layoutTables };
 
 // ===== lib/media-table.ts =====
 // Splits a CSV or TSV file into cells, and says where another reading is possible.
-parts.set("lib/media-table.ts", { line: 44220, holder: () => {/*
+parts.set("lib/media-table.ts", { line: 44223, holder: () => {/*
 const { formatCount, plural, unicodeEscape } = importNow("lib/core-text.ts");
 const { onePage, Unreadable } = importNow("lib/media-document-types.ts");
 const DELIMITERS = { comma: ",", semicolon: ";", tab: "\u0009", pipe: "|" };
@@ -44394,7 +44397,7 @@ return { DELIMITERS, readDelimited };
 
 // ===== lib/media-text-list.ts =====
 // A long list of short texts, held as UTF-8 outside the heap. As strings, a million of them take five times the room.
-parts.set("lib/media-text-list.ts", { line: 44397, holder: () => {/*
+parts.set("lib/media-text-list.ts", { line: 44400, holder: () => {/*
 const BATCH_TEXTS = 512;
 
 function textList() {
@@ -44426,7 +44429,7 @@ return { textList };
 
 // ===== lib/media-vision.ts =====
 // Asks the vision model about one picture, in a conversation of its own.
-parts.set("lib/media-vision.ts", { line: 44429, holder: () => {/*
+parts.set("lib/media-vision.ts", { line: 44432, holder: () => {/*
 const { ASSUMED_PRICE, charge } = importNow("lib/budget-meter.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -44486,7 +44489,7 @@ return { askAboutPicture, readImage };
 
 // ===== lib/media-zip.ts =====
 // Reads and writes the ZIP container of Office files, in memory.
-parts.set("lib/media-zip.ts", { line: 44489, holder: () => {/*
+parts.set("lib/media-zip.ts", { line: 44492, holder: () => {/*
 const { createGunzip, gunzipSync, gzipSync } = importNow("node:zlib");
 const { errorCode } = importNow("lib/core-result.ts");
 const { formatBytes } = importNow("lib/core-text.ts");
@@ -44685,7 +44688,7 @@ return { openZip, writeZip };
 
 // ===== lib/mode-advice.ts =====
 // Models that are consulted with no tools, such as the architect and the council, and charged to the run.
-parts.set("lib/mode-advice.ts", { line: 44688, holder: () => {/*
+parts.set("lib/mode-advice.ts", { line: 44691, holder: () => {/*
 const { createMeter } = importNow("lib/budget-meter.ts");
 const { createLog } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
@@ -44784,7 +44787,7 @@ return { stopOver, adviserOn, connectAdviser, consult, consultOne };
 
 // ===== lib/mode-architect.ts =====
 // `/architect`: a model with no tools writes a plan, which the main model carries out at once.
-parts.set("lib/mode-architect.ts", { line: 44787, holder: () => {/*
+parts.set("lib/mode-architect.ts", { line: 44790, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { connectAdviser, consultOne, stopOver } = importNow("lib/mode-advice.ts");
 const { repoMap } = importNow("lib/prompt-map.ts");
@@ -44828,7 +44831,7 @@ return { architect };
 
 // ===== lib/mode-auto-batch.ts =====
 // Tests each batch of edits under `--auto`, and keeps it or rewinds it. A batch is what one turn changed.
-parts.set("lib/mode-auto-batch.ts", { line: 44831, holder: () => {/*
+parts.set("lib/mode-auto-batch.ts", { line: 44834, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { wordResult } = importNow("lib/check-wording.ts");
 const { asFile } = importNow("lib/checkpoint-state.ts");
@@ -44930,7 +44933,7 @@ return { openBatches };
 
 // ===== lib/mode-auto-compare.ts =====
 // Decides whether a batch of edits may stay, by comparing its checks with those of the last state that was kept.
-parts.set("lib/mode-auto-compare.ts", { line: 44933, holder: () => {/*
+parts.set("lib/mode-auto-compare.ts", { line: 44936, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { explain, failures, isKnown, named } = importNow("lib/verdict-standing.ts");
 const isFailing = ({ standing }) => standing !== "passed" && standing !== "empty";
@@ -45019,7 +45022,7 @@ return { isFailing, describeFailure, compareBatch };
 
 // ===== lib/mode-auto-confine.ts =====
 // What a run gives up under `--auto`, where nobody is watching: some tools, `--shell`, and unlimited time.
-parts.set("lib/mode-auto-confine.ts", { line: 45022, holder: () => {/*
+parts.set("lib/mode-auto-confine.ts", { line: 45025, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 const { plural } = importNow("lib/core-text.ts");
 const BARRED = {
@@ -45084,7 +45087,7 @@ return { autoBars, confineSetup, confineJob };
 
 // ===== lib/mode-auto-rewind.ts =====
 // Takes back one batch of a run, through the run's own write path, so that its checkpoint and any leases hold.
-parts.set("lib/mode-auto-rewind.ts", { line: 45087, holder: () => {/*
+parts.set("lib/mode-auto-rewind.ts", { line: 45090, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { planRewind } = importNow("lib/checkpoint-rewind.ts");
 const { isDirect } = importNow("lib/checkpoint-settle.ts");
@@ -45160,7 +45163,7 @@ return { batchSince, rewindBatch };
 
 // ===== lib/mode-auto.ts =====
 // `--auto`: works through a task list, turn after turn and with no questions, until it is done and verified.
-parts.set("lib/mode-auto.ts", { line: 45163, holder: () => {/*
+parts.set("lib/mode-auto.ts", { line: 45166, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
 const { allOf, DONE, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -45343,6 +45346,8 @@ ${batches.failureOutput(batches.atStart)}${first}`;
     const next = await nextInstruction(agent);
     if (next === DONE) return DONE;
     if (stop.reason === "budget") return stop;
+    // A list has waited for the server already, and must know to go on with this task later.
+    if (stop.reason === "provider-error" && setup.model.outage) return stop;
     if (typeof next !== "string") return next;
     const stepsDone = doneSteps(planOf(log)).length;
     const progressed = batch?.outcome === "kept" || stepsDone > mostStepsDone;
@@ -45383,7 +45388,7 @@ return { autoObstacle, autoAttempt };
 
 // ===== lib/mode-best-of-race.ts =====
 // Decides among attempts that work side by side. The winner is the lowest number that verifies, whichever ends first.
-parts.set("lib/mode-best-of-race.ts", { line: 45386, holder: () => {/*
+parts.set("lib/mode-best-of-race.ts", { line: 45391, holder: () => {/*
 const { stopOf } = importNow("lib/core-event.ts");
 
 class Race {
@@ -45437,7 +45442,7 @@ return { Race };
 
 // ===== lib/mode-best-of.ts =====
 // `--best-of`: independent attempts in scratch copies, side by side, of which one that verifies is applied.
-parts.set("lib/mode-best-of.ts", { line: 45440, holder: () => {/*
+parts.set("lib/mode-best-of.ts", { line: 45445, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { helperJob } = importNow("lib/agent-helper.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -45647,7 +45652,7 @@ return { withoutChecks, runBestOf, bestOf };
 
 // ===== lib/mode-council.ts =====
 // `/council`: members answer alone, rank each other's unsigned answers, and a chairman writes one recommendation.
-parts.set("lib/mode-council.ts", { line: 45650, holder: () => {/*
+parts.set("lib/mode-council.ts", { line: 45655, holder: () => {/*
 const { allOf, DONE } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine } = importNow("lib/core-text.ts");
@@ -45791,7 +45796,7 @@ return { reviewQuestion, convene };
 
 // ===== lib/mode-escalate.ts =====
 // `--until-done`: climbs from one attempt, to a fresh context, to best-of, for as long as the work fails and money lasts.
-parts.set("lib/mode-escalate.ts", { line: 45794, holder: () => {/*
+parts.set("lib/mode-escalate.ts", { line: 45799, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { failingOutputs } = importNow("lib/check-history.ts");
@@ -45945,7 +45950,7 @@ return { untilDone };
 
 // ===== lib/mode-output-read.ts =====
 // Finds the JSON value in a model's answer, which may put it in a fence or among words, and checks it.
-parts.set("lib/mode-output-read.ts", { line: 45948, holder: () => {/*
+parts.set("lib/mode-output-read.ts", { line: 45953, holder: () => {/*
 const { canonical, misfits, typeOf } = importNow("lib/config-schema-check.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -46038,7 +46043,7 @@ return { readAnswer };
 
 // ===== lib/mode-output.ts =====
 // `--output-schema`: once the work is done and checked, asks again until the answer fits.
-parts.set("lib/mode-output.ts", { line: 46041, holder: () => {/*
+parts.set("lib/mode-output.ts", { line: 46046, holder: () => {/*
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { clip, plural } = importNow("lib/core-text.ts");
@@ -46099,7 +46104,7 @@ return { obtainOutput };
 
 // ===== lib/mode-plan.ts =====
 // `--plan`: a read-only pass writes a plan, and nothing is written or run until it has been approved.
-parts.set("lib/mode-plan.ts", { line: 46102, holder: () => {/*
+parts.set("lib/mode-plan.ts", { line: 46107, holder: () => {/*
 const { createAgent } = importNow("lib/agent.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const PLAN_ONLY = "Plan only, for now: nothing can be written or run. Read what you need, then reply, with no tool call, with a short numbered plan: the files to change, how, and the check that will prove it.";
@@ -46149,7 +46154,7 @@ return { planFirst, planAttempt };
 
 // ===== lib/mode-refute.ts =====
 // `--refute`: a second agent, with a fresh context and a scratch copy, tries to show that the work is wrong.
-parts.set("lib/mode-refute.ts", { line: 46152, holder: () => {/*
+parts.set("lib/mode-refute.ts", { line: 46157, holder: () => {/*
 const { helperJob, runHelper } = importNow("lib/agent-helper.ts");
 const { equip } = importNow("lib/agent-tools.ts");
 const { shareMeter, spentUsd } = importNow("lib/budget-meter.ts");
@@ -46314,7 +46319,7 @@ return { refute };
 
 // ===== lib/model-address.ts =====
 // Reads a server's address and its key as people type and paste them.
-parts.set("lib/model-address.ts", { line: 46317, holder: () => {/*
+parts.set("lib/model-address.ts", { line: 46322, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // Hosts that are taken to speak plain HTTP when no scheme is typed.
@@ -46369,7 +46374,7 @@ return { parseBaseUrl, addressOf, cleanKey };
 
 // ===== lib/model-arguments.ts =====
 // Reads a call's arguments as a JSON object, mending only the slips that have one reading.
-parts.set("lib/model-arguments.ts", { line: 46372, holder: () => {/*
+parts.set("lib/model-arguments.ts", { line: 46377, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -46451,7 +46456,7 @@ return { parseLoosely, normalizeArguments };
 
 // ===== lib/model-attempt.ts =====
 // One request to one model. A reply counts only when it ended properly.
-parts.set("lib/model-attempt.ts", { line: 46454, holder: () => {/*
+parts.set("lib/model-attempt.ts", { line: 46459, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -46590,7 +46595,7 @@ return { attemptReply };
 
 // ===== lib/model-billing.ts =====
 // Who pays for a model, and at which price it is metered.
-parts.set("lib/model-billing.ts", { line: 46593, holder: () => {/*
+parts.set("lib/model-billing.ts", { line: 46598, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { HOSTED_PROVIDERS } = importNow("lib/config-providers.ts");
 const { FREE, highestPrice, isOfDearFamily, knownModel } = importNow("lib/model-price.ts");
@@ -46643,7 +46648,7 @@ return { billsAccount, billingNotice, meteringOf, withKnownLimits };
 
 // ===== lib/model-catalogue.ts =====
 // Reads a server's list of models, and can keep it for a day so that most runs start without asking.
-parts.set("lib/model-catalogue.ts", { line: 46646, holder: () => {/*
+parts.set("lib/model-catalogue.ts", { line: 46651, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { dig, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -46811,7 +46816,7 @@ return { NO_LIST, fetchCatalogue, cachedModels, findListed, chatModels, isCloudN
 
 // ===== lib/model-chain.ts =====
 // The `Model` that the rest of the product sees: a chain of models, with a recovery for each kind of failure.
-parts.set("lib/model-chain.ts", { line: 46814, holder: () => {/*
+parts.set("lib/model-chain.ts", { line: 46819, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { formatCount } = importNow("lib/core-text.ts");
 const { attemptReply } = importNow("lib/model-attempt.ts");
@@ -47015,7 +47020,7 @@ return { ModelChain };
 
 // ===== lib/model-chat-reply.ts =====
 // Folds chat-completions chunks into a draft reply, however the server numbers and splits them.
-parts.set("lib/model-chat-reply.ts", { line: 47018, holder: () => {/*
+parts.set("lib/model-chat-reply.ts", { line: 47023, holder: () => {/*
 const { dig, isObject, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { readUsage } = importNow("lib/model-usage.ts");
@@ -47160,7 +47165,7 @@ return { decodeChat };
 
 // ===== lib/model-chat.ts =====
 // The chat-completions wire format: requests that extend one another byte for byte.
-parts.set("lib/model-chat.ts", { line: 47163, holder: () => {/*
+parts.set("lib/model-chat.ts", { line: 47168, holder: () => {/*
 const { decodeChat } = importNow("lib/model-chat-reply.ts");
 const {
   endpointUrl,
@@ -47328,7 +47333,7 @@ return { chatWire };
 
 // ===== lib/model-choice.ts =====
 // Turns flags, the environment and the user's config into an endpoint and the ids to ask it for. Makes no request.
-parts.set("lib/model-choice.ts", { line: 47331, holder: () => {/*
+parts.set("lib/model-choice.ts", { line: 47336, holder: () => {/*
 const { credentialsFile, readCredentials } = importNow("lib/config-credentials.ts");
 const { isHeaderValue } = importNow("lib/config-headers.ts");
 const {
@@ -47589,7 +47594,7 @@ return { offeredProviders, keyOffer, providerBase, gatewayBase, accountEndpoint,
 
 // ===== lib/model-clock.ts =====
 // The time that retries and logins go by. It is a value so that a test can pass one that does not really wait.
-parts.set("lib/model-clock.ts", { line: 47592, holder: () => {/*
+parts.set("lib/model-clock.ts", { line: 47597, holder: () => {/*
 const REAL_CLOCK = {
   // The first use of `performance.now` would cost a millisecond of start-up.
   now: () => process.uptime() * 1e3,
@@ -47610,7 +47615,7 @@ return { REAL_CLOCK };
 
 // ===== lib/model-connect.ts =====
 // Turns settings into a model that is ready to be called.
-parts.set("lib/model-connect.ts", { line: 47613, holder: () => {/*
+parts.set("lib/model-connect.ts", { line: 47618, holder: () => {/*
 const { tariffOf } = importNow("lib/config-prices.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatCount, listed, suggestion } = importNow("lib/core-text.ts");
@@ -47848,7 +47853,7 @@ return { connectModel };
 
 // ===== lib/model-default.ts =====
 // Which of a provider's models is used when the user names none, and what its list says of their end.
-parts.set("lib/model-default.ts", { line: 47851, holder: () => {/*
+parts.set("lib/model-default.ts", { line: 47856, holder: () => {/*
 const { chatModels, findListed, firstChatModel } = importNow("lib/model-catalogue.ts");
 const { knownModel } = importNow("lib/model-price.ts");
 const DAY_MS = 864e5;
@@ -47882,7 +47887,7 @@ return { mainModelId, retirementOf };
 
 // ===== lib/model-doctor.ts =====
 // The model lines of `--doctor`. They spend nothing, and start or load nothing.
-parts.set("lib/model-doctor.ts", { line: 47885, holder: () => {/*
+parts.set("lib/model-doctor.ts", { line: 47890, holder: () => {/*
 const { DEFAULT_PROVIDERS } = importNow("lib/config-providers.ts");
 const { doctorLine } = importNow("lib/core-doctor.ts");
 const { dig, textOf } = importNow("lib/core-json.ts");
@@ -48075,7 +48080,7 @@ return { balanceLine, serverLine, modelChecks };
 
 // ===== lib/model-effort.ts =====
 // Finds the effort that a model takes when its server refuses the one that the user asked for, and says so.
-parts.set("lib/model-effort.ts", { line: 48078, holder: () => {/*
+parts.set("lib/model-effort.ts", { line: 48083, holder: () => {/*
 const { EFFORTS } = importNow("lib/core-model.ts");
 
 // The wordings of a refusal that is about the effort, and about no other part of reasoning.
@@ -48171,7 +48176,7 @@ return { isAboutEffort, EffortChoice, wireWithEffort, modelWithEffort };
 
 // ===== lib/model-events.ts =====
 // Splits a stream of server-sent events into JSON values.
-parts.set("lib/model-events.ts", { line: 48174, holder: () => {/*
+parts.set("lib/model-events.ts", { line: 48179, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { LineBuffer } = importNow("lib/core-text.ts");
 
@@ -48239,7 +48244,7 @@ return { EventStream };
 
 // ===== lib/model-failure.ts =====
 // Reads a server's refusal: what kind it is, what it teaches, and what the user can do about it.
-parts.set("lib/model-failure.ts", { line: 48242, holder: () => {/*
+parts.set("lib/model-failure.ts", { line: 48247, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson, textOf } = importNow("lib/core-json.ts");
 const { fail } = importNow("lib/core-result.ts");
@@ -48406,7 +48411,7 @@ return { OVERLOAD, withoutKey, keyFix, creditFix, serverFault };
 
 // ===== lib/model-finish.ts =====
 // What a server's reason for ending a reply means. One that is not listed here is not taken for a finished reply.
-parts.set("lib/model-finish.ts", { line: 48409, holder: () => {/*
+parts.set("lib/model-finish.ts", { line: 48414, holder: () => {/*
 const REASONS = {
   stop: "stop end end_turn eos eos_token stop_sequence complete completed finished tool_calls tool_call tool_use function_call",
   // A reply that was paused goes on in the next request, as one that was cut off does.
@@ -48427,7 +48432,7 @@ return { noteFinish };
 
 // ===== lib/model-listed-price.ts =====
 // Reads the `pricing` of an entry in a server's list of models.
-parts.set("lib/model-listed-price.ts", { line: 48430, holder: () => {/*
+parts.set("lib/model-listed-price.ts", { line: 48435, holder: () => {/*
 const { dig, listOf } = importNow("lib/core-json.ts");
 const { amount } = importNow("lib/model-wire.ts");
 
@@ -48477,7 +48482,7 @@ return { readListedPrice, asListedPrice };
 
 // ===== lib/model-llama.ts =====
 // Starts llama-server on a free loopback port, and waits until its model is downloaded and loaded.
-parts.set("lib/model-llama.ts", { line: 48480, holder: () => {/*
+parts.set("lib/model-llama.ts", { line: 48485, holder: () => {/*
 const { readdirSync, statSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -48607,7 +48612,7 @@ return { startLlama };
 
 // ===== lib/model-local.ts =====
 // Finds the model server that `--local` should use, or says what to start.
-parts.set("lib/model-local.ts", { line: 48610, holder: () => {/*
+parts.set("lib/model-local.ts", { line: 48615, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { LOCAL_PROVIDER } = importNow("lib/config-providers.ts");
@@ -48714,7 +48719,7 @@ return { DEFAULT_LOCAL_MODEL, localAddresses, runningServers, findLocal };
 
 // ===== lib/model-login.ts =====
 // Obtains a key and saves it: Acuvo's device flow, OpenRouter's PKCE, or one that was pasted. Spends nothing.
-parts.set("lib/model-login.ts", { line: 48717, holder: () => {/*
+parts.set("lib/model-login.ts", { line: 48722, holder: () => {/*
 const { createHash, randomBytes } = importNow("node:crypto");
 const { readCredentials, saveCredentials } = importNow("lib/config-credentials.ts");
 const { ACCOUNT_PROVIDER } = importNow("lib/config-providers.ts");
@@ -48860,7 +48865,7 @@ return { pastedKey, logIn, pkceLogin };
 
 // ===== lib/model-messages.ts =====
 // Anthropic's Messages wire format.
-parts.set("lib/model-messages.ts", { line: 48863, holder: () => {/*
+parts.set("lib/model-messages.ts", { line: 48868, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { dig, isObject, listOf, parseJson, textOf } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
@@ -49055,7 +49060,7 @@ return { messagesWire };
 
 // ===== lib/model-native.ts =====
 // What the makers' own wire formats share: a reply is a list of items, which goes back in the order it came.
-parts.set("lib/model-native.ts", { line: 49058, holder: () => {/*
+parts.set("lib/model-native.ts", { line: 49063, holder: () => {/*
 const { dig, isObject, listOf } = importNow("lib/core-json.ts");
 const { measure, messagesOf, portableId, wellFormed } = importNow("lib/model-wire.ts");
 
@@ -49121,7 +49126,7 @@ return { callId, keptItems, ServerQuirks, toJson, promptOf };
 
 // ===== lib/model-outage.ts =====
 // Waits out an outage of hours, for work that nobody is waiting for. The chain's own patience ends after minutes.
-parts.set("lib/model-outage.ts", { line: 49124, holder: () => {/*
+parts.set("lib/model-outage.ts", { line: 49129, holder: () => {/*
 const { countDown, formatWait } = importNow("lib/model-wait.ts");
 const OUTAGE_PATIENCE_MS = 6 * 36e5;
 const FIRST_PAUSE_MS = 2e3;
@@ -49173,7 +49178,7 @@ return { OUTAGE_PATIENCE_MS, outlast, patientModel };
 
 // ===== lib/model-overflow.ts =====
 // Tells from a server's words that a request is too large. Every wording names what was measured, and an excess.
-parts.set("lib/model-overflow.ts", { line: 49176, holder: () => {/*
+parts.set("lib/model-overflow.ts", { line: 49181, holder: () => {/*
 // The window itself. An error that names it is about little else.
 const WINDOW = /context (?:length|window|size|limit|overflow)|exceeds? context|max(?:imum)? (?:model|seq\w*) len|\bn ctx\b/;
 
@@ -49233,7 +49238,7 @@ return { saysOverflow, tokenAllowance };
 
 // ===== lib/model-pictures.ts =====
 // Replaces the pictures that a model cannot take with a note, the same in every request.
-parts.set("lib/model-pictures.ts", { line: 49236, holder: () => {/*
+parts.set("lib/model-pictures.ts", { line: 49241, holder: () => {/*
 const { plural } = importNow("lib/core-text.ts");
 const { imagesOf } = importNow("lib/model-wire.ts");
 
@@ -49273,7 +49278,7 @@ return { PictureFilter, blamesPictures };
 
 // ===== lib/model-pin.ts =====
 // Compares the hosts that a user pinned with the hosts that answered.
-parts.set("lib/model-pin.ts", { line: 49276, holder: () => {/*
+parts.set("lib/model-pin.ts", { line: 49281, holder: () => {/*
 // A pin holds slugs (`deepinfra/fp8`), while a reply carries a display name (`DeepInfra`).
 function hostKey(name) {
   const key = name.toLowerCase().replace(/\/.*|[^a-z\d]/g, "");
@@ -49304,7 +49309,7 @@ return { pinRank, pinReport };
 
 // ===== lib/model-price-table.ts =====
 // The makers' list prices and limits. `npm run prices` writes this file.
-parts.set("lib/model-price-table.ts", { line: 49307, holder: () => {/*
+parts.set("lib/model-price-table.ts", { line: 49312, holder: () => {/*
 const PRICE_SOURCE = "@earendil-works/pi-ai 1.11.0";
 const PRICE_DATE = "2026-12-21";
 const PRICE_TABLE = {
@@ -49380,7 +49385,7 @@ return { PRICE_SOURCE, PRICE_DATE, PRICE_TABLE };
 
 // ===== lib/model-price.ts =====
 // The default model, and what a model costs when its server does not say.
-parts.set("lib/model-price.ts", { line: 49383, holder: () => {/*
+parts.set("lib/model-price.ts", { line: 49388, holder: () => {/*
 const { tariffFrom } = importNow("lib/config-prices.ts");
 const { ROUTER_MODELS } = importNow("lib/config-providers.ts");
 const { PRICE_TABLE } = importNow("lib/model-price-table.ts");
@@ -49437,7 +49442,7 @@ return { DEFAULT_MODEL, VISION_MODEL, FREE, knownModel, isOfDearFamily, highestP
 
 // ===== lib/model-recovery.ts =====
 // What is done after each kind of failure: how often a model is tried, after what pause, and whether another may help.
-parts.set("lib/model-recovery.ts", { line: 49440, holder: () => {/*
+parts.set("lib/model-recovery.ts", { line: 49445, holder: () => {/*
 const RECOVERY = {
   auth: { tries: 1, fallBack: false },
   credit: { tries: 1, fallBack: false },
@@ -49480,7 +49485,7 @@ return { RECOVERY, BRIEF_WAIT_MS, PATIENCE_MS, willPass, pauseAfter };
 
 // ===== lib/model-reply.ts =====
 // Turns what a model sent into a reply that is safe to run, to store and to send back.
-parts.set("lib/model-reply.ts", { line: 49483, holder: () => {/*
+parts.set("lib/model-reply.ts", { line: 49488, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { estimateTokens } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -49594,7 +49599,7 @@ return { settleReply };
 
 // ===== lib/model-responses.ts =====
 // OpenAI's Responses wire format, with nothing stored on the server.
-parts.set("lib/model-responses.ts", { line: 49597, holder: () => {/*
+parts.set("lib/model-responses.ts", { line: 49602, holder: () => {/*
 const { dig, isObject, listOf, textOf } = importNow("lib/core-json.ts");
 const { noteFinish } = importNow("lib/model-finish.ts");
 const { callId, keptItems, promptOf, ServerQuirks } = importNow("lib/model-native.ts");
@@ -49773,7 +49778,7 @@ return { responsesWire };
 
 // ===== lib/model-roles.ts =====
 // Keeps the user and the assistant taking turns, for a server whose chat template insists on it.
-parts.set("lib/model-roles.ts", { line: 49776, holder: () => {/*
+parts.set("lib/model-roles.ts", { line: 49781, holder: () => {/*
 // How a server refuses two turns of one side in a row.
 const ABOUT_TURNS = /must alternate|(?:successive|consecutive)\W+(?:user|assistant)|role 'user' after role/i;
 const ASSISTANT_FILLER = { role: "assistant", content: "Noted.", calls: [], model: "" };
@@ -49808,7 +49813,7 @@ return { ABOUT_TURNS, RoleFilter };
 
 // ===== lib/model-server.ts =====
 // Asks Ollama, LM Studio and llama.cpp for the window they really serve, which their model lists leave out.
-parts.set("lib/model-server.ts", { line: 49811, holder: () => {/*
+parts.set("lib/model-server.ts", { line: 49816, holder: () => {/*
 const { dig, listOf, textOf } = importNow("lib/core-json.ts");
 const { isCloudName } = importNow("lib/model-catalogue.ts");
 const { amount, requestHeaders } = importNow("lib/model-wire.ts");
@@ -49925,7 +49930,7 @@ return { SERVERS, withRemoteHosts, notLocalMessage, describeModel };
 
 // ===== lib/model-stated-wait.ts =====
 // Reads how long a server asks us to wait, wherever it says so.
-parts.set("lib/model-stated-wait.ts", { line: 49928, holder: () => {/*
+parts.set("lib/model-stated-wait.ts", { line: 49933, holder: () => {/*
 const { amount } = importNow("lib/model-wire.ts");
 
 // By how a unit's name begins. The first that fits counts.
@@ -50000,7 +50005,7 @@ return { statedWaitMs };
 // ===== lib/model-text-calls.ts =====
 // * Decides what to do with calls that a model wrote into its text because its server did not parse them. One that is
 // surely meant runs, one that is surely only shown stays text, and about any other the model is asked.
-parts.set("lib/model-text-calls.ts", { line: 50003, holder: () => {/*
+parts.set("lib/model-text-calls.ts", { line: 50008, holder: () => {/*
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
 const { isPlausible, scanCalls } = importNow("lib/model-text-scan.ts");
 const { without } = importNow("lib/model-text-spans.ts");
@@ -50154,7 +50159,7 @@ return { recoverCalls, callsEndingThought };
 
 // ===== lib/model-text-flow.ts =====
 // Shows a reply while it streams. What it turns out to hold is settled at its end, by `model-reply.ts`.
-parts.set("lib/model-text-flow.ts", { line: 50157, holder: () => {/*
+parts.set("lib/model-text-flow.ts", { line: 50162, holder: () => {/*
 const { THOUGHT_TAGS } = importNow("lib/model-thought-tags.ts");
 const OPENERS = THOUGHT_TAGS.map(({ open }) => open);
 const CLOSERS = THOUGHT_TAGS.map(({ close }) => close);
@@ -50277,7 +50282,7 @@ return { TextFlow };
 // ===== lib/model-text-scan.ts =====
 // * Finds what has the shape of a tool call in a text. The open model families differ in their tokens, and agree in their
 // parts: wrappers, then either JSON that holds the name, or a head that names the tool and is followed by its arguments.
-parts.set("lib/model-text-scan.ts", { line: 50280, holder: () => {/*
+parts.set("lib/model-text-scan.ts", { line: 50285, holder: () => {/*
 const { anyOf, matchAt } = importNow("lib/core-glob.ts");
 const { dig, isObject, textOf } = importNow("lib/core-json.ts");
 const { editDistance } = importNow("lib/core-text.ts");
@@ -50477,7 +50482,7 @@ return { isPlausible, scanCalls };
 
 // ===== lib/model-text-spans.ts =====
 // The parts of a reply in which markup is only shown: code and quotations.
-parts.set("lib/model-text-spans.ts", { line: 50480, holder: () => {/*
+parts.set("lib/model-text-spans.ts", { line: 50485, holder: () => {/*
 // Each kind is a named group. A fence that is never closed runs to the end of the text.
 const QUOTE_FORMS = [
   /(?<fence>^[ \t]*(?<bars>`{3,}(?![^`\n]*`)|~{3,})[\s\S]*?(?:^[ \t]*\k<bars>[`~]*[ \t]*$|(?![\s\S])))/,
@@ -50503,7 +50508,7 @@ return { QUOTE_FORMS, quoteOf, isInside, without };
 
 // ===== lib/model-text-thought.ts =====
 // Parts the reasoning that a model wrote into its text from its answer.
-parts.set("lib/model-text-thought.ts", { line: 50506, holder: () => {/*
+parts.set("lib/model-text-thought.ts", { line: 50511, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { scanCalls } = importNow("lib/model-text-scan.ts");
 const { isInside, without } = importNow("lib/model-text-spans.ts");
@@ -50607,7 +50612,7 @@ return { partThought };
 
 // ===== lib/model-text-values.ts =====
 // Reads the arguments of a call that was written as text: as JSON, as Python's keywords, or one tag for each.
-parts.set("lib/model-text-values.ts", { line: 50610, holder: () => {/*
+parts.set("lib/model-text-values.ts", { line: 50615, holder: () => {/*
 const { anyOf, matchAt } = importNow("lib/core-glob.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { parseLoosely } = importNow("lib/model-arguments.ts");
@@ -50730,7 +50735,7 @@ return { readBracketed, TAG_PREFIX, readTagged };
 
 // ===== lib/model-thought-tags.ts =====
 // The tags that open models put around their reasoning, which reach us when a server does not parse them.
-parts.set("lib/model-thought-tags.ts", { line: 50733, holder: () => {/*
+parts.set("lib/model-thought-tags.ts", { line: 50738, holder: () => {/*
 const XML_NAMES = ["think", "thinking", "thought", "reasoning", "seed:think", "mm:think"];
 const THOUGHT_TAGS = [
   ...XML_NAMES.map((name) => ({ open: `<${name}>`, close: `</${name}>` })),
@@ -50752,7 +50757,7 @@ return { THOUGHT_TAGS };
 
 // ===== lib/model-tool-filter.ts =====
 // Takes the tools that a server refuses out of its list. The model can still call them, through `use_tool`.
-parts.set("lib/model-tool-filter.ts", { line: 50755, holder: () => {/*
+parts.set("lib/model-tool-filter.ts", { line: 50760, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { describeTools, USE_TOOL } = importNow("lib/model-use-tool.ts");
@@ -50843,7 +50848,7 @@ return { ToolFilter };
 
 // ===== lib/model-tools-in-text.ts =====
 // For a model whose chat template has no place for tools: its server would drop them, so they go into the text.
-parts.set("lib/model-tools-in-text.ts", { line: 50846, holder: () => {/*
+parts.set("lib/model-tools-in-text.ts", { line: 50851, holder: () => {/*
 const HOW_TO_CALL = `To call a tool, reply in exactly this form, and wait for its result:
 <tool_call>
 {"name": "TOOL", "arguments": {"NAME": "VALUE"}}
@@ -50909,7 +50914,7 @@ return { wireWithToolsInText };
 
 // ===== lib/model-usage.ts =====
 // Reads the `usage` object of chat completions and of Responses, wherever a server puts each figure.
-parts.set("lib/model-usage.ts", { line: 50912, holder: () => {/*
+parts.set("lib/model-usage.ts", { line: 50917, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { amount } = importNow("lib/model-wire.ts");
 
@@ -50983,7 +50988,7 @@ return { statedCost, readUsage };
 
 // ===== lib/model-use-tool.ts =====
 // `use_tool`, through which the model calls a tool that is not in its list, and the words that describe such tools.
-parts.set("lib/model-use-tool.ts", { line: 50986, holder: () => {/*
+parts.set("lib/model-use-tool.ts", { line: 50991, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { bareName } = importNow("lib/core-tool.ts");
@@ -51045,7 +51050,7 @@ return { USE_TOOL, describeTools, meantCall };
 
 // ===== lib/model-wait.ts =====
 // Waits for a server, with a count-down that the user sees.
-parts.set("lib/model-wait.ts", { line: 51048, holder: () => {/*
+parts.set("lib/model-wait.ts", { line: 51053, holder: () => {/*
 const TICK_MS = 1e3;
 
 function formatWait(ms) {
@@ -51080,7 +51085,7 @@ return { formatWait, countDown, showDelays };
 
 // ===== lib/model-window.ts =====
 // Keeps a request inside a model's context window, and learns that window from the server's answers.
-parts.set("lib/model-window.ts", { line: 51083, holder: () => {/*
+parts.set("lib/model-window.ts", { line: 51088, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const ASSUMED_WINDOW = 128e3;
@@ -51246,7 +51251,7 @@ return { ASSUMED_WINDOW, ASSUMED_REPLY_LIMIT, ContextWindow };
 
 // ===== lib/model-wire.ts =====
 // What the chain needs from a wire format, and the endpoint that a format speaks to.
-parts.set("lib/model-wire.ts", { line: 51249, holder: () => {/*
+parts.set("lib/model-wire.ts", { line: 51254, holder: () => {/*
 const { spellingsOfHeader } = importNow("lib/config-headers.ts");
 const { BYTES_PER_TOKEN } = importNow("lib/core-text.ts");
 const { PICTURE_TOKENS } = importNow("lib/core-tokens.ts");
@@ -51356,7 +51361,7 @@ return { NO_REPLY, plainEndpoint, isRouted, mayRoute, imagesOf, messagesOf, meas
 
 // ===== lib/page-address.ts =====
 // Reads the addresses of servers on this machine, as people and models write them.
-parts.set("lib/page-address.ts", { line: 51359, holder: () => {/*
+parts.set("lib/page-address.ts", { line: 51364, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { portOf } = importNow("lib/sys-proxy.ts");
 const LOOPBACK_HOST = /(?:[\w-]+\.)*localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]/.source;
@@ -51405,7 +51410,7 @@ return { isAddress, loopbackUrl, portsNamedIn, hostsAt, routeOf, typedPorts };
 
 // ===== lib/page-audit-content.ts =====
 //
-parts.set("lib/page-audit-content.ts", { line: 51408, holder: () => {/*
+parts.set("lib/page-audit-content.ts", { line: 51413, holder: () => {/*
 const {
   allAnimations,
   chainOf,
@@ -51613,7 +51618,7 @@ return { brokenImages, distortedImages, missingStyles, undrawnCanvases, loadingS
 
 // ===== lib/page-audit-contrast.ts =====
 //
-parts.set("lib/page-audit-contrast.ts", { line: 51616, holder: () => {/*
+parts.set("lib/page-audit-contrast.ts", { line: 51621, holder: () => {/*
 const { ancestorsOf, intersection, stackAt, windowBox } = importNow("lib/page-audit-dom.ts");
 const { measured, plainBox } = importNow("lib/page-audit-scene.ts");
 
@@ -51729,7 +51734,7 @@ return { paintOver, contrastRatio, contrastFinding, lowContrast, CONTRAST_HELPER
 
 // ===== lib/page-audit-controls.ts =====
 //
-parts.set("lib/page-audit-controls.ts", { line: 51732, holder: () => {/*
+parts.set("lib/page-audit-controls.ts", { line: 51737, holder: () => {/*
 const {
   ancestorsOf,
   chainOf,
@@ -51907,7 +51912,7 @@ return { controlName, tinyControls, unnamedControls, unmarkedFocus, CONTROL_HELP
 
 // ===== lib/page-audit-dom.ts =====
 //
-parts.set("lib/page-audit-dom.ts", { line: 51910, holder: () => {/*
+parts.set("lib/page-audit-dom.ts", { line: 51915, holder: () => {/*
 function memoize(compute) {
   const known = new Map();
   return (key) => {
@@ -52080,7 +52085,7 @@ return { memoize, createStyles, allElements, ancestorsOf, intersection, shortSel
 
 // ===== lib/page-audit-layout.ts =====
 //
-parts.set("lib/page-audit-layout.ts", { line: 52083, holder: () => {/*
+parts.set("lib/page-audit-layout.ts", { line: 52088, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   ancestorsOf,
@@ -52314,7 +52319,7 @@ return { overlaps, sidewaysScroll, clippedTexts, pushedOut, cutMenus, spills, co
 
 // ===== lib/page-audit-pixels.ts =====
 //
-parts.set("lib/page-audit-pixels.ts", { line: 52317, holder: () => {/*
+parts.set("lib/page-audit-pixels.ts", { line: 52322, holder: () => {/*
 const { contrastFinding, contrastRatio, paintOver } = importNow("lib/page-audit-contrast.ts");
 const { windowBox } = importNow("lib/page-audit-dom.ts");
 
@@ -52359,7 +52364,7 @@ return { readPixels, PIXEL_HELPERS };
 
 // ===== lib/page-audit-reach.ts =====
 //
-parts.set("lib/page-audit-reach.ts", { line: 52362, holder: () => {/*
+parts.set("lib/page-audit-reach.ts", { line: 52367, holder: () => {/*
 const { controlName } = importNow("lib/page-audit-controls.ts");
 const {
   chainOf,
@@ -52595,7 +52600,7 @@ return { coveredContent, outOfReach, REACH_HELPERS };
 
 // ===== lib/page-audit-scene.ts =====
 //
-parts.set("lib/page-audit-scene.ts", { line: 52598, holder: () => {/*
+parts.set("lib/page-audit-scene.ts", { line: 52603, holder: () => {/*
 const {
   allElements,
   ancestorsOf,
@@ -52756,7 +52761,7 @@ return { plainBox, measured, pixelsOutside, measureText, skipsContent, readScene
 
 // ===== lib/page-audit.ts =====
 //
-parts.set("lib/page-audit.ts", { line: 52759, holder: () => {/*
+parts.set("lib/page-audit.ts", { line: 52764, holder: () => {/*
 const {
   brokenImages,
   CONTENT_HELPERS,
@@ -52887,7 +52892,7 @@ return { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME, SCROL
 
 // ===== lib/page-browser.ts =====
 // The headless browser of a scope: started on first use, spoken to over its debugging pipe, and ended with the scope.
-parts.set("lib/page-browser.ts", { line: 52890, holder: () => {/*
+parts.set("lib/page-browser.ts", { line: 52895, holder: () => {/*
 const { EventEmitter, setMaxListeners } = importNow("node:events");
 const { mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -53118,7 +53123,7 @@ return { DEAD_PROXY, browserOf, sender };
 
 // ===== lib/page-fetch.ts =====
 // Fetches a public page as text. Each hop's address is checked, and the connection is made to that very address.
-parts.set("lib/page-fetch.ts", { line: 53121, holder: () => {/*
+parts.set("lib/page-fetch.ts", { line: 53126, holder: () => {/*
 const { once } = importNow("node:events");
 const { gunzipSync } = importNow("node:zlib");
 const { errorCode, errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -53229,7 +53234,7 @@ return { fetchPage };
 
 // ===== lib/page-find.ts =====
 // Finds the browser that is already on this machine, without starting it.
-parts.set("lib/page-find.ts", { line: 53232, holder: () => {/*
+parts.set("lib/page-find.ts", { line: 53237, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const { browserCandidates } = importNow("lib/sys-platform-programs.ts");
 const { findProgram, isExecutable } = importNow("lib/sys-which.ts");
@@ -53250,7 +53255,7 @@ return { findBrowser, noBrowser };
 
 // ===== lib/page-findings.ts =====
 // What a look at a page found, what of it is the page's own fault, and how it is told.
-parts.set("lib/page-findings.ts", { line: 53253, holder: () => {/*
+parts.set("lib/page-findings.ts", { line: 53258, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { failedLoads } = importNow("lib/page-load.ts");
@@ -53361,7 +53366,7 @@ return { shortUrl, reviewLoad, ranked, findingLine, lookLines };
 
 // ===== lib/page-health.ts =====
 // Says whether a page works, and leaves out every fault that may follow from something that it could not have here.
-parts.set("lib/page-health.ts", { line: 53364, holder: () => {/*
+parts.set("lib/page-health.ts", { line: 53369, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
@@ -53493,7 +53498,7 @@ return { NETWORK_FAILURES, isFaultOfCode, saysWhatItLacks, healthOf };
 
 // ===== lib/page-load.ts =====
 // Loads a URL in a tab, waits for it to come to rest, and keeps a record of what goes wrong.
-parts.set("lib/page-load.ts", { line: 53496, holder: () => {/*
+parts.set("lib/page-load.ts", { line: 53501, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const VIEWPORTS = { desktop: { width: 1280, height: 800 }, phone: { width: 390, height: 844 } };
@@ -53726,7 +53731,7 @@ return { VIEWPORTS, resize, failedLoads, navigate, settle, loadAgain, loadPage }
 
 // ===== lib/page-look.ts =====
 // Looks at a page: loads it, tries any steps, and measures it in each view.
-parts.set("lib/page-look.ts", { line: 53729, holder: () => {/*
+parts.set("lib/page-look.ts", { line: 53734, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -53835,7 +53840,7 @@ return { inspect, lookAt, saveScreenshot };
 
 // ===== lib/page-overlay.ts =====
 //
-parts.set("lib/page-overlay.ts", { line: 53838, holder: () => {/*
+parts.set("lib/page-overlay.ts", { line: 53843, holder: () => {/*
 // A development badge is no part of the page, and would make a blank one seem drawn.
 function hideDevTools() {
   const BADGES = "nextjs-portal, astro-dev-toolbar, #nuxt-devtools-container, #__vue-devtools-container__";
@@ -53874,7 +53879,7 @@ return { hideDevTools, overlayMessage };
 
 // ===== lib/page-remote.ts =====
 // Has the service at RENDER_AUDIT_URL look at a page, on a machine with no browser.
-parts.set("lib/page-remote.ts", { line: 53877, holder: () => {/*
+parts.set("lib/page-remote.ts", { line: 53882, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -53945,7 +53950,7 @@ return { lookRemotely };
 
 // ===== lib/page-see.ts =====
 // Does the work of `see_page`.
-parts.set("lib/page-see.ts", { line: 53948, holder: () => {/*
+parts.set("lib/page-see.ts", { line: 53953, holder: () => {/*
 const { ownerOfPort, ownPorts } = importNow("lib/command-background.ts");
 const { declined } = importNow("lib/core-person.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -54089,7 +54094,7 @@ return { seePage };
 
 // ===== lib/page-serve.ts =====
 // Serves the readable files of a workspace over loopback, and loads one of them in a tab.
-parts.set("lib/page-serve.ts", { line: 54092, holder: () => {/*
+parts.set("lib/page-serve.ts", { line: 54097, holder: () => {/*
 const { extname, posix } = importNow("node:path");
 const { unescape: decodePercents } = importNow("node:querystring");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -54166,7 +54171,7 @@ return { mediaTypeOf, readPage, readAsset, withPage };
 
 // ===== lib/page-steps-dom.ts =====
 //
-parts.set("lib/page-steps-dom.ts", { line: 54169, holder: () => {/*
+parts.set("lib/page-steps-dom.ts", { line: 54174, holder: () => {/*
 // biome-ignore-all lint/performance/useDomNodeTextContent: only the text that a person sees counts.
 function normalise(text) {
   return String(text ?? "").replace(/\s+/g, " ").trim().toLowerCase();
@@ -54372,7 +54377,7 @@ return { LOCATE, FIELD_VALUES, SCROLL_PAGE, VISIBLE_LINES };
 
 // ===== lib/page-steps.ts =====
 // Tries a page as a person would, with real input events, and says what each step changed.
-parts.set("lib/page-steps.ts", { line: 54375, holder: () => {/*
+parts.set("lib/page-steps.ts", { line: 54380, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -54639,7 +54644,7 @@ return { parseSteps, runSteps };
 
 // ===== lib/page-storage.ts =====
 //
-parts.set("lib/page-storage.ts", { line: 54642, holder: () => {/*
+parts.set("lib/page-storage.ts", { line: 54647, holder: () => {/*
 const { callSource, inPage } = importNow("lib/page-tab.ts");
 const noStorage = () => new Map();
 
@@ -54698,7 +54703,7 @@ return { keptStorage, holdsAnything, loadWithStorage, readStorage };
 
 // ===== lib/page-survey.ts =====
 // Measures a loaded page as people meet it: after a moment, at each width, further down, by keyboard and in dark mode.
-parts.set("lib/page-survey.ts", { line: 54701, holder: () => {/*
+parts.set("lib/page-survey.ts", { line: 54706, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { HAS_SCRIPTS, PALETTE, SCRIPT_ASKS_FOR_SCHEME, SCROLL_DOWN } = importNow("lib/page-audit.ts");
 const { loadAgain, resize, settle, VIEWPORTS } = importNow("lib/page-load.ts");
@@ -54877,7 +54882,7 @@ return { awaitLateEvents, survey };
 
 // ===== lib/page-tab.ts =====
 // A tab of the scope's browser, in a fresh context for each use, and the way to call our own functions in its page.
-parts.set("lib/page-tab.ts", { line: 54880, holder: () => {/*
+parts.set("lib/page-tab.ts", { line: 54885, holder: () => {/*
 const { EventEmitter } = importNow("node:events");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { dig } = importNow("lib/core-json.ts");
@@ -55007,7 +55012,7 @@ return { withTab, callSource, inPage };
 
 // ===== lib/page-text.ts =====
 // Turns HTML into Markdown-like text in one pass. Whatever is left unclosed runs to the end, so nothing is scanned twice.
-parts.set("lib/page-text.ts", { line: 55010, holder: () => {/*
+parts.set("lib/page-text.ts", { line: 55015, holder: () => {/*
 // Links grow when they are made absolute, so the text needs a bound of its own.
 const MAX_CHARS = 1e7;
 
@@ -55241,7 +55246,7 @@ return { readableText };
 
 // ===== lib/page-view.ts =====
 // Measures a page as it stands now: its layout and that of its frames, and then its pixels.
-parts.set("lib/page-view.ts", { line: 55244, holder: () => {/*
+parts.set("lib/page-view.ts", { line: 55249, holder: () => {/*
 const { AUDIT, FOCUS_AUDIT, PIXEL_AUDIT, PIXEL_QUESTIONS, PLACE_OF_FRAME } = importNow("lib/page-audit.ts");
 const { intersection } = importNow("lib/page-audit-dom.ts");
 const { inPage } = importNow("lib/page-tab.ts");
@@ -55350,7 +55355,7 @@ return { moved, takeView, measurePixels, measureFocus };
 
 // ===== lib/page-visit.ts =====
 // What a look learns beside its measures: where the page led, what its server said, and whether it works.
-parts.set("lib/page-visit.ts", { line: 55353, holder: () => {/*
+parts.set("lib/page-visit.ts", { line: 55358, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { shortUrl } = importNow("lib/page-findings.ts");
 const { healthOf } = importNow("lib/page-health.ts");
@@ -55414,7 +55419,7 @@ return { visit, visitServer, healthIn };
 
 // ===== lib/prompt-arguments.ts =====
 // Puts what was typed after `/NAME` into the text of a skill or a command, as each agent spells the places for it.
-parts.set("lib/prompt-arguments.ts", { line: 55417, holder: () => {/*
+parts.set("lib/prompt-arguments.ts", { line: 55422, holder: () => {/*
 const WORD = /(?:"[^"]*"|(?<!\w)'[^']*'|\S)+/g;
 const QUOTED = /"([^"]*)"|(?<!\w)'([^']*)'/g;
 const PLACEHOLDER_KINDS = [
@@ -55451,7 +55456,7 @@ return { fillArguments };
 
 // ===== lib/prompt-commands.ts =====
 // Finds the commands that people have saved for their agents. Each is a skill that only a person starts.
-parts.set("lib/prompt-commands.ts", { line: 55454, holder: () => {/*
+parts.set("lib/prompt-commands.ts", { line: 55459, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
 const { parseJson } = importNow("lib/core-json.ts");
@@ -55503,7 +55508,7 @@ return { findCommands };
 
 // ===== lib/prompt-families.ts =====
 // Finds the folders that are so alike that the map need draw only one of them.
-parts.set("lib/prompt-families.ts", { line: 55506, holder: () => {/*
+parts.set("lib/prompt-families.ts", { line: 55511, holder: () => {/*
 // Enough of the commonest to tell a folder of languages from one of short names such as `db`, `io` and `ui`.
 const LANGUAGES = new Set(
   `ar bg bn ca cs da de el en es et eu fa fi fr gl he hi hr hu id it ja ka ko lt lv nb nl no pl pt ro ru sk sl sq sr sv
@@ -55544,7 +55549,7 @@ return { localesAmong, familiesAmong };
 
 // ===== lib/prompt-imports.ts =====
 // Follows the `@path` imports of a rules file or a command. A repository's cannot leave it, nor reach a secret.
-parts.set("lib/prompt-imports.ts", { line: 55547, holder: () => {/*
+parts.set("lib/prompt-imports.ts", { line: 55552, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -55623,7 +55628,7 @@ return { withoutComments, importsOf };
 
 // ===== lib/prompt-map-tree.ts =====
 //
-parts.set("lib/prompt-map-tree.ts", { line: 55626, holder: () => {/*
+parts.set("lib/prompt-map-tree.ts", { line: 55631, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const { localesAmong } = importNow("lib/prompt-families.ts");
 const { submodulePaths } = importNow("lib/sys-folders.ts");
@@ -55706,7 +55711,7 @@ return { sum, nameOf, foldIntoFirst, listTree };
 
 // ===== lib/prompt-map.ts =====
 // Draws the project as a tree with exported symbols, sharing a fixed size fairly among its folders.
-parts.set("lib/prompt-map.ts", { line: 55709, holder: () => {/*
+parts.set("lib/prompt-map.ts", { line: 55714, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { memoize } = importNow("lib/core-memo.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -55943,7 +55948,7 @@ return { mapProject, repoMap };
 
 // ===== lib/prompt-memory.ts =====
 // Reads the facts in `.acuvo/memory/`, one Markdown file each, and words them for the prompt.
-parts.set("lib/prompt-memory.ts", { line: 55946, holder: () => {/*
+parts.set("lib/prompt-memory.ts", { line: 55951, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { parseFrontMatter } = importNow("lib/core-front-matter.ts");
@@ -56027,7 +56032,7 @@ return { MEMORY_FORMAT, MEMORY_LIMITS, flatten, admit, readFact, factNames, fitF
 
 // ===== lib/prompt-project.ts =====
 // What the prompt tells of the project to save the model a round. It starts no program and walks no tree.
-parts.set("lib/prompt-project.ts", { line: 56030, holder: () => {/*
+parts.set("lib/prompt-project.ts", { line: 56035, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -56089,7 +56094,7 @@ return { branchLine, testsLine, toolLines };
 
 // ===== lib/prompt-prose.ts =====
 // Finds and reads the files that people write for a model: rules, skills, commands and roles.
-parts.set("lib/prompt-prose.ts", { line: 56092, holder: () => {/*
+parts.set("lib/prompt-prose.ts", { line: 56097, holder: () => {/*
 const { existsSync, realpathSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -56181,7 +56186,7 @@ return { readProse, readSetupFile, shownPath, setupFolders, isFolder, filesBelow
 
 // ===== lib/prompt-roles.ts =====
 // The roles that a helper can take: the built-in ones, and those that the project and the user keep in files.
-parts.set("lib/prompt-roles.ts", { line: 56184, holder: () => {/*
+parts.set("lib/prompt-roles.ts", { line: 56189, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -56332,7 +56337,7 @@ return { LOOK, roleCatalogue, describeRoles, findRole };
 
 // ===== lib/prompt-rule-files.ts =====
 // The one table of where agents keep rules, and what each file says about when it applies.
-parts.set("lib/prompt-rule-files.ts", { line: 56335, holder: () => {/*
+parts.set("lib/prompt-rule-files.ts", { line: 56340, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
 const { isOn } = importNow("lib/core-env.ts");
@@ -56466,7 +56471,7 @@ return { rulesIn, standingRules };
 
 // ===== lib/prompt-rules-scoped.ts =====
 // Finds the rules that hold only for some files: a package's own, and those with globs.
-parts.set("lib/prompt-rules-scoped.ts", { line: 56469, holder: () => {/*
+parts.set("lib/prompt-rules-scoped.ts", { line: 56474, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -56523,7 +56528,7 @@ return { scopedRules };
 
 // ===== lib/prompt-rules.ts =====
 // Words rules for the model: each with its imports, the same text once, and all within a size.
-parts.set("lib/prompt-rules.ts", { line: 56526, holder: () => {/*
+parts.set("lib/prompt-rules.ts", { line: 56531, holder: () => {/*
 const { formatBytes, listed } = importNow("lib/core-text.ts");
 const { importsOf } = importNow("lib/prompt-imports.ts");
 const { standingRules } = importNow("lib/prompt-rule-files.ts");
@@ -56603,7 +56608,7 @@ return { MAX_RULES_BYTES, headingOf, sectionsOf, fitRules, projectRules };
 
 // ===== lib/prompt-skill-text.ts =====
 // What the model is given of one skill: its body with a list of its other files, or one of those files.
-parts.set("lib/prompt-skill-text.ts", { line: 56606, holder: () => {/*
+parts.set("lib/prompt-skill-text.ts", { line: 56611, holder: () => {/*
 const { resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed } = importNow("lib/core-text.ts");
@@ -56671,7 +56676,7 @@ return { skillText, startedSkill, skillFile };
 
 // ===== lib/prompt-skills.ts =====
 // Finds the skills of a project and of its user, and words the catalogue that the prompt carries.
-parts.set("lib/prompt-skills.ts", { line: 56674, holder: () => {/*
+parts.set("lib/prompt-skills.ts", { line: 56679, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -56799,7 +56804,7 @@ return { findSkills, calledSkill, skillCatalogue };
 
 // ===== lib/prompt-symbols.ts =====
 // Picks out the names that a source file offers to others, through its ecosystem's outline.
-parts.set("lib/prompt-symbols.ts", { line: 56802, holder: () => {/*
+parts.set("lib/prompt-symbols.ts", { line: 56807, holder: () => {/*
 const { extname } = importNow("node:path");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const MAX_NAME_LENGTH = 60;
@@ -56821,7 +56826,7 @@ return { hasSymbols, exportedSymbols };
 
 // ===== lib/prompt-system.ts =====
 // Writes the system prompt. It is short, true of this run, and the same bytes for the same project.
-parts.set("lib/prompt-system.ts", { line: 56824, holder: () => {/*
+parts.set("lib/prompt-system.ts", { line: 56829, holder: () => {/*
 const { addNoticeOnce, lastOf } = importNow("lib/core-event.ts");
 const { randomWords, unguessable } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -56930,7 +56935,7 @@ return { describeChecks, writePrompt, rulesMayHoldKey };
 
 // ===== lib/report-facts.ts =====
 // What a reviewer needs to know first. The page and the step summary both say it.
-parts.set("lib/report-facts.ts", { line: 56933, holder: () => {/*
+parts.set("lib/report-facts.ts", { line: 56938, holder: () => {/*
 const { formatCount, plural } = importNow("lib/core-text.ts");
 const MARK_WORDS = {
   pinned: "pinned",
@@ -57040,7 +57045,7 @@ return { MARK_WORDS, MARKS, countMarked, answerOf, reasonsOf, factsOf };
 
 // ===== lib/report-html-diff.ts =====
 // The diff of the reviewer's page: each new line with its mark, and each finding under its line.
-parts.set("lib/report-html-diff.ts", { line: 57043, holder: () => {/*
+parts.set("lib/report-html-diff.ts", { line: 57048, holder: () => {/*
 const { clip, formatCount, plural, shownName } = importNow("lib/core-text.ts");
 const { countMarked, MARK_WORDS, MARKS } = importNow("lib/report-facts.ts");
 const { html, sentence } = importNow("lib/report-markup.ts");
@@ -57145,7 +57150,7 @@ return { shownFiles, placeLink, findingText, diffSection };
 
 // ===== lib/report-html-style.ts =====
 // The look of the reviewer's page. No meaning rests on colour alone.
-parts.set("lib/report-html-style.ts", { line: 57148, holder: () => {/*
+parts.set("lib/report-html-style.ts", { line: 57153, holder: () => {/*
 const STYLE = `
 :root {
   --page: #fff; --panel: #f5f6f8; --rule: #d5d9df; --text: #1b1f24; --quiet: #525a65; --link: #0b57c2;
@@ -57230,7 +57235,7 @@ return { STYLE };
 
 // ===== lib/report-html.ts =====
 // `--html`: one page that answers "can I merge this?". It has no script, and loads nothing.
-parts.set("lib/report-html.ts", { line: 57233, holder: () => {/*
+parts.set("lib/report-html.ts", { line: 57238, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
@@ -57338,7 +57343,7 @@ return { PAGE_START, htmlReport };
 
 // ===== lib/report-markup.ts =====
 // HTML in which every value is text unless it was made here.
-parts.set("lib/report-markup.ts", { line: 57341, holder: () => {/*
+parts.set("lib/report-markup.ts", { line: 57346, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 
 function render(content) {
@@ -57363,7 +57368,7 @@ return { html, sentence };
 
 // ===== lib/report-rules.ts =====
 // What each kind of finding means, and what to do about it, for SARIF's rules and the annotations' titles.
-parts.set("lib/report-rules.ts", { line: 57366, holder: () => {/*
+parts.set("lib/report-rules.ts", { line: 57371, holder: () => {/*
 const rule = (title, help) => ({ title, help });
 const MEND_OR_ALLOW = "Restore the test and mend the code. If the old test was wrong, pass --allow-test-changes.";
 const MAKE_IT_RUN = "Do what the message says, so that the check can run here.";
@@ -57417,7 +57422,7 @@ return { ruleFor };
 
 // ===== lib/report-sarif.ts =====
 // `--sarif`: the findings as SARIF 2.1.0, with all that GitHub's code scanning requires.
-parts.set("lib/report-sarif.ts", { line: 57420, holder: () => {/*
+parts.set("lib/report-sarif.ts", { line: 57425, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { clip } = importNow("lib/core-text.ts");
 const { VERSION } = importNow("lib/core-version.ts");
@@ -57489,7 +57494,7 @@ return { TOOL_NAME, sarifReport };
 
 // ===== lib/report-table.ts =====
 // The facts of a judged change as a Markdown table, for the step summary.
-parts.set("lib/report-table.ts", { line: 57492, holder: () => {/*
+parts.set("lib/report-table.ts", { line: 57497, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { answerOf, factsOf, reasonsOf } = importNow("lib/report-facts.ts");
 const { printable } = importNow("lib/term-output.ts");
@@ -57522,7 +57527,7 @@ return { codeCell, factsTable };
 
 // ===== lib/run-conversation-undo.ts =====
 // Takes a session's last turn back, or brings it back again: its files and its part of the conversation together.
-parts.set("lib/run-conversation-undo.ts", { line: 57525, holder: () => {/*
+parts.set("lib/run-conversation-undo.ts", { line: 57530, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -57583,7 +57588,7 @@ return { undoTurn, redoTurn };
 
 // ===== lib/run-conversation.ts =====
 // A conversation with a person, on any front end. Each turn is a run, with its own verdict, checkpoint and audit line.
-parts.set("lib/run-conversation.ts", { line: 57586, holder: () => {/*
+parts.set("lib/run-conversation.ts", { line: 57591, holder: () => {/*
 const { allowance, createAgent } = importNow("lib/agent.ts");
 const { createMeter, spentUsd } = importNow("lib/budget-meter.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -57832,7 +57837,7 @@ return { commandWork, Conversation, openConversation };
 
 // ===== lib/run-engine.ts =====
 // The engine: all that a front end needs to do a task, judge a change or hold a conversation. It prints nothing.
-parts.set("lib/run-engine.ts", { line: 57835, holder: () => {/*
+parts.set("lib/run-engine.ts", { line: 57840, holder: () => {/*
 const { EngineState } = importNow("lib/run-state.ts");
 
 function openEngine(options, host) {
@@ -57865,7 +57870,7 @@ return { openEngine };
 
 // ===== lib/run-gate-record.ts =====
 // What the gate remembers of another agent's session. It is kept in the user's own folder, away from that agent's work.
-parts.set("lib/run-gate-record.ts", { line: 57868, holder: () => {/*
+parts.set("lib/run-gate-record.ts", { line: 57873, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync, rmSync, utimesSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
@@ -57922,7 +57927,7 @@ return { gateFolder, recordPath, readRecord, writeRecord, createGateFolder, prun
 
 // ===== lib/run-gate-words.ts =====
 // What another agent's model is told of a verdict on its work.
-parts.set("lib/run-gate-words.ts", { line: 57925, holder: () => {/*
+parts.set("lib/run-gate-words.ts", { line: 57930, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 
 // Starts whatever sends an agent back.
@@ -57991,7 +57996,7 @@ return { HANDBACK_HEADING, handbackFor };
 
 // ===== lib/run-gate.ts =====
 // The gate behind another agent: follows which changes are that agent's, and decides whether it may finish.
-parts.set("lib/run-gate.ts", { line: 57994, holder: () => {/*
+parts.set("lib/run-gate.ts", { line: 57999, holder: () => {/*
 const {
   baseOfSnapshot,
   GATE_FILES,
@@ -58138,7 +58143,7 @@ return { passGate, notChecked };
 
 // ===== lib/run-issue.ts =====
 // `--issue N`: what comes before and after the turn that works on a GitHub issue. It stops at a local branch.
-parts.set("lib/run-issue.ts", { line: 58141, holder: () => {/*
+parts.set("lib/run-issue.ts", { line: 58146, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { createLog, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -58245,7 +58250,7 @@ return { branchFor, openIssue };
 
 // ===== lib/run-library.ts =====
 // `run` and `verify` for programs that import the package. Each call has an engine of its own, and closes it.
-parts.set("lib/run-library.ts", { line: 58248, holder: () => {/*
+parts.set("lib/run-library.ts", { line: 58253, holder: () => {/*
 const { optionName, optionRows } = importNow("lib/config-flags.ts");
 const { misuse, readValue } = importNow("lib/config-usage.ts");
 const { INTERRUPTED } = importNow("lib/core-event.ts");
@@ -58356,7 +58361,7 @@ return { run, verify };
 
 // ===== lib/run-public.ts =====
 // What other programs see besides the outcome. scripts/declarations.js ships these types with the package.
-parts.set("lib/run-public.ts", { line: 58359, holder: () => {/*
+parts.set("lib/run-public.ts", { line: 58364, holder: () => {/*
 // Nothing for an edit's event, which holds whole files and is only for front ends.
 function publicEvent(event) {
   return event.type === "edit" ? undefined : { v: 1, ...event };
@@ -58366,7 +58371,7 @@ return { publicEvent };
 
 // ===== lib/run-recheck.ts =====
 // Runs the passing checks of past runs again, to see whether their claims still hold.
-parts.set("lib/run-recheck.ts", { line: 58369, holder: () => {/*
+parts.set("lib/run-recheck.ts", { line: 58374, holder: () => {/*
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { auditLine } = importNow("lib/audit-write.ts");
@@ -58415,7 +58420,9 @@ function chooseClaims(paths, choice) {
   if (choice.claims) return ok(choice.claims);
   const runs = recordedRuns(paths);
   if (!runs.ok) return runs;
-  const claims = runs.value.map(claimOf).filter(({ commands }) => commands.length > 0);
+  // Work on a branch or in a patch claims nothing about this tree, unless the user names it.
+  const considered = runs.value.filter(({ inCopy }) => !inCopy || choice.id !== undefined);
+  const claims = considered.map(claimOf).filter(({ commands }) => commands.length > 0);
   if (choice.id === undefined) {
     if (claims.length === 0) return fail("none", "No verified run is on record in this folder.");
     return ok(choice.all ? claims : claims.slice(0, 1));
@@ -58481,7 +58488,7 @@ return { recheckClaims };
 
 // ===== lib/run-resume.ts =====
 // Finds the stored session that `--continue` or `--resume` names, and what a resumed `--auto` run keeps.
-parts.set("lib/run-resume.ts", { line: 58484, holder: () => {/*
+parts.set("lib/run-resume.ts", { line: 58491, holder: () => {/*
 const { FLAGS } = importNow("lib/config-flags.ts");
 const { isResuming } = importNow("lib/config-usage.ts");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
@@ -58536,7 +58543,7 @@ return { earlierRuns, resumesAuto, resumedSettings };
 
 // ===== lib/run-self-test-play.ts =====
 // Plays a script through a real engine, with a server on loopback in the model's place.
-parts.set("lib/run-self-test-play.ts", { line: 58539, holder: () => {/*
+parts.set("lib/run-self-test-play.ts", { line: 58546, holder: () => {/*
 const { mkdirSync, mkdtempSync, writeFileSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { json } = importNow("node:stream/consumers");
@@ -58620,7 +58627,7 @@ return { writeFiles, withEngineAt, play };
 
 // ===== lib/run-self-test-steps.ts =====
 // The steps of the self-test. Each plays a run of its own, and is judged by the disk wherever it can be.
-parts.set("lib/run-self-test-steps.ts", { line: 58623, holder: () => {/*
+parts.set("lib/run-self-test-steps.ts", { line: 58630, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
@@ -58774,7 +58781,7 @@ return { STEPS };
 
 // ===== lib/run-state.ts =====
 // What an engine holds from its opening to its close, and the one way in which a run's record opens and closes.
-parts.set("lib/run-state.ts", { line: 58777, holder: () => {/*
+parts.set("lib/run-state.ts", { line: 58784, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { isOn } = importNow("lib/core-env.ts");
 const { createLog, lastOf, stopOf } = importNow("lib/core-event.ts");
@@ -58822,14 +58829,14 @@ class EngineState {
   }
   /** Opens a run's record, does the work, and closes the record however the work ends. *\/
   async record(request, work) {
-    const { task, signal, earlier, attended, takesUp } = request;
+    const { task, signal, earlier, attended, takesUp, inCopy } = request;
     const log = createLog(earlier?.events);
     this.#log = log;
     this.host.onRun(log);
     const dryRun = this.options["dry-run"] ?? false;
     const strict = !attended && (this.options.strict ?? isOn(this.host.env.CI));
     const require = attended ? undefined : this.options.require;
-    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require, takesUp });
+    const id = openRun(log, { task, session: earlier?.id, dryRun, strict, require, takesUp, inCopy });
     const stop = await work(id, log).catch(faultStop);
     return closeRun(log, signal.aborted ? stopOf(signal) : stop);
   }
@@ -58851,7 +58858,7 @@ return { EngineState };
 
 // ===== lib/run-stop.ts =====
 // The endings of a run that never began, or that met a fault of ours.
-parts.set("lib/run-stop.ts", { line: 58854, holder: () => {/*
+parts.set("lib/run-stop.ts", { line: 58861, holder: () => {/*
 const { createLog } = importNow("lib/core-event.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { closeRun } = importNow("lib/session-run.ts");
@@ -58878,7 +58885,7 @@ return { stopFor, faultStop, outcomeOfStop, outcomeOfFailure };
 
 // ===== lib/run-task.ts =====
 // One whole run: works out what is asked, opens the record, connects, and has the chosen mode do the work.
-parts.set("lib/run-task.ts", { line: 58881, holder: () => {/*
+parts.set("lib/run-task.ts", { line: 58888, holder: () => {/*
 const { plainAttempt } = importNow("lib/agent.ts");
 const { findSecrets, mediaContextOf } = importNow("lib/agent-tools.ts");
 const { keepAudit } = importNow("lib/audit-write.ts");
@@ -58935,7 +58942,7 @@ async function assignmentOf(state, request) {
   const issue = await issueFor(state, setup, typed);
   if (!issue.ok) return issue;
   const dictation = await request.dictate?.(setup);
-  const instruction = dictation?.task ?? ok(resumed ? undefined : typed || undefined);
+  const instruction = dictation?.task ?? ok(given ? undefined : typed || undefined);
   const said = instruction.ok ? instruction.value : undefined;
   return ok({
     options,
@@ -58948,6 +58955,7 @@ async function assignmentOf(state, request) {
     earlier: earlier.value
   });
 }
+const WORKED_IN_COPY = "That session worked in a copy. Its edits are here only if you merged its branch or applied its patch.";
 const RUNS_SEALED = "is not a command known to be safe, so it will run sealed: with no network and no env file.";
 
 // The run may yet make a criterion runnable, as by writing its script. If not, the user can stop before paying.
@@ -59063,7 +59071,8 @@ async function runTask(state, request) {
   if (!assignment.ok) return outcomeOfFailure(assignment);
   const { setup, title, earlier, spent, person } = assignment.value;
   const { pendingCalls, edits } = request.resume ?? {};
-  return state.record({ task: title, signal, earlier, takesUp: pendingCalls && true }, async (id, log) => {
+  const start = { task: title, signal, earlier, takesUp: pendingCalls && true, inCopy: setup.inCopy };
+  return state.record(start, async (id, log) => {
     // A host may stop a run at its first event, as when it cannot write its report.
     if (signal.aborted) return stopOf(signal);
     for (const text of setup.notices) log.add({ type: "notice", text });
@@ -59071,6 +59080,7 @@ async function runTask(state, request) {
       const text = `The last line of session ${earlier.id} is damaged; it goes on from the line before.`;
       log.add({ type: "notice", text });
     }
+    if (lastOf(earlier.events, "run")?.inCopy && !setup.inCopy) log.add({ type: "notice", text: WORKED_IN_COPY });
     await warnOfCriteria(setup, log);
     for (const spend of spent) log.add(spend);
     for (const change of edits?.changes ?? []) log.add({ type: "change", ...change, source: "tool" });
@@ -59097,7 +59107,7 @@ return { runTask };
 
 // ===== lib/run-verify.ts =====
 // Judges the working tree against a git ref, whoever changed it. No model, no cost.
-parts.set("lib/run-verify.ts", { line: 59100, holder: () => {/*
+parts.set("lib/run-verify.ts", { line: 59110, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadRunnableSetup, openWorkspace } = importNow("lib/agent-setup.ts");
@@ -59163,7 +59173,7 @@ return { verifyAgainst };
 
 // ===== lib/session-auto.ts =====
 // Folds the log of an `--auto` run into the `auto` object of its outcome.
-parts.set("lib/session-auto.ts", { line: 59166, holder: () => {/*
+parts.set("lib/session-auto.ts", { line: 59176, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { listed, shownName } = importNow("lib/core-text.ts");
@@ -59217,7 +59227,7 @@ return { batchText, unfinishedAuto, autoOf };
 
 // ===== lib/session-compact.ts =====
 // The pure steps of compaction: which results to stub, where to cut, and what to keep word for word.
-parts.set("lib/session-compact.ts", { line: 59220, holder: () => {/*
+parts.set("lib/session-compact.ts", { line: 59230, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { BYTES_PER_TOKEN, clip, formatCount, oneLine } = importNow("lib/core-text.ts");
 const { estimatePart } = importNow("lib/core-tokens.ts");
@@ -59373,7 +59383,7 @@ return { sizeOf, chooseStubs, chooseCut, shorten, transcript, digest, summaryTex
 
 // ===== lib/session-effort.ts =====
 // Folds the attempts of `--best-of` and the rungs of `--until-done` into the outcome, and words them for the summary.
-parts.set("lib/session-effort.ts", { line: 59376, holder: () => {/*
+parts.set("lib/session-effort.ts", { line: 59386, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -59430,7 +59440,7 @@ return { effortOf, effortLines };
 
 // ===== lib/session-find.ts =====
 // Picks a stored session's file without loading any conversation.
-parts.set("lib/session-find.ts", { line: 59433, holder: () => {/*
+parts.set("lib/session-find.ts", { line: 59443, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -59441,28 +59451,33 @@ const { blocksOf, fileSource } = importNow("lib/workspace-search-lines.ts");
 const CLOCK_SLACK_MS = 5e3;
 const sessionIdOf = (file) => basename(file, ".jsonl");
 
-// Oldest first. It holds one block of the file at a time.
-function runIdsIn(file) {
-  const ids = new Set([sessionIdOf(file)]);
+// The lines that open its runs. It holds one block of the file at a time.
+function runLinesIn(file) {
+  const lines = [];
   for (const block of blocksOf(fileSource(file))) {
     if (!block.ok) break;
     // Inside a JSON string the quotes would be escaped.
-    for (const line of block.value.lines.filter((each) => each.includes('"type":"run"'))) {
-      const id = /"id":"([^"]+)"/.exec(line)?.[1];
-      if (id) ids.add(id);
-    }
+    lines.push(...block.value.lines.filter((line) => line.includes('"type":"run"')));
   }
-  return [...ids];
+  return lines;
 }
 
-// The one whose last run began last. A file that was last written before that run began is not opened.
+// Oldest first.
+function runIdsIn(file, runLines = runLinesIn(file)) {
+  const ids = runLines.flatMap((line) => /"id":"([^"]+)"/.exec(line)?.[1] ?? []);
+  return [...new Set([sessionIdOf(file), ...ids])];
+}
+
+// Of those that worked in this folder, the one whose last run began last. A file that was last written before that run began is not opened.
 function latestSession(files) {
   const dated = files.map((file) => ({ file, writtenAt: statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0 }));
   dated.sort((a, b) => b.writtenAt - a.writtenAt);
   let latest;
   for (const { file, writtenAt } of dated) {
     if (latest && stampOf(new Date(writtenAt + CLOCK_SLACK_MS)) < latest.run) break;
-    const run = runIdsIn(file).at(-1);
+    const runLines = runLinesIn(file);
+    if (runLines.at(-1)?.includes('"inCopy":true')) continue;
+    const run = runIdsIn(file, runLines).at(-1);
     if (!latest || run > latest.run) latest = { file, run };
   }
   return latest?.file;
@@ -59472,6 +59487,8 @@ function latestSession(files) {
 function pickSession(files, typed) {
   const whole = typed === undefined ? latestSession(files) : files.find((file) => sessionIdOf(file) === typed);
   if (whole) return ok({ file: whole, run: sessionIdOf(whole) });
+  if (typed === undefined && files.length > 0)
+    return fail("none", "Every saved session here is of a task that worked in a copy. See acuvo status.");
   if (typed === undefined) return fail("none", "There is no saved session in this folder.");
   const fileByRun = new Map(files.flatMap((file) => runIdsIn(file).map((run2) => [run2, file])));
   const run = pickId(typed, [...fileByRun.keys()], "session", "acuvo --sessions");
@@ -59482,7 +59499,7 @@ return { pickSession };
 
 // ===== lib/session-history.ts =====
 // Folds the log into the conversation that the model is sent.
-parts.set("lib/session-history.ts", { line: 59485, holder: () => {/*
+parts.set("lib/session-history.ts", { line: 59502, holder: () => {/*
 const { answerJoiner } = importNow("lib/core-answer.ts");
 const { wholeSession } = importNow("lib/core-event.ts");
 const MAY_HAVE_RUN = "The run ended while this call was under way. It may have run, in full or in part; check before repeating it.";
@@ -59567,7 +59584,7 @@ return { applyCompaction, followConversation, exchanges };
 
 // ===== lib/session-outcome.ts =====
 // Folds the log into a run's outcome, which is the `--json` object.
-parts.set("lib/session-outcome.ts", { line: 59570, holder: () => {/*
+parts.set("lib/session-outcome.ts", { line: 59587, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
@@ -59728,7 +59745,7 @@ return { outcomeOf, outcomeIfStopped };
 
 // ===== lib/session-plan.ts =====
 // The model's plan, as the log has it.
-parts.set("lib/session-plan.ts", { line: 59731, holder: () => {/*
+parts.set("lib/session-plan.ts", { line: 59748, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 
 function planOf(log) {
@@ -59759,7 +59776,7 @@ return { planOf, nextStep, planText, planProgress };
 
 // ===== lib/session-prune.ts =====
 // Removes the sessions that are past the limits of age and size.
-parts.set("lib/session-prune.ts", { line: 59762, holder: () => {/*
+parts.set("lib/session-prune.ts", { line: 59779, holder: () => {/*
 const { lstatSync, readdirSync, readSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -59806,7 +59823,7 @@ return { pruneSessions };
 
 // ===== lib/session-read.ts =====
 // Finds and reads stored sessions. A damaged one is named, never passed over for another.
-parts.set("lib/session-read.ts", { line: 59809, holder: () => {/*
+parts.set("lib/session-read.ts", { line: 59826, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { dig } = importNow("lib/core-json.ts");
@@ -59948,7 +59965,7 @@ return { readSessions, listSessions, findSession, isRunning, summaryLine };
 
 // ===== lib/session-replay.ts =====
 // Folds a stored session into the steps that a replay shows, and finds where two runs part.
-parts.set("lib/session-replay.ts", { line: 59951, holder: () => {/*
+parts.set("lib/session-replay.ts", { line: 59968, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
 const { meantCall } = importNow("lib/model-use-tool.ts");
@@ -60087,7 +60104,7 @@ return { FILTERS, stepsOf, partingOf };
 
 // ===== lib/session-run.ts =====
 // The first and the last events of a run.
-parts.set("lib/session-run.ts", { line: 60090, holder: () => {/*
+parts.set("lib/session-run.ts", { line: 60107, holder: () => {/*
 const { lastOf } = importNow("lib/core-event.ts");
 const { newRunId } = importNow("lib/core-run-id.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
@@ -60116,7 +60133,7 @@ return { openRun, closeRun };
 
 // ===== lib/session-skills.ts =====
 // Folds the log into the skills that the model has loaded, which a compaction must not take from it.
-parts.set("lib/session-skills.ts", { line: 60119, holder: () => {/*
+parts.set("lib/session-skills.ts", { line: 60136, holder: () => {/*
 const { estimateTokens, oneLine } = importNow("lib/core-text.ts");
 
 function loadedIn(event) {
@@ -60150,7 +60167,7 @@ return { loadedSkills };
 
 // ===== lib/session-store.ts =====
 // Saves a session as it goes: its events, one to a line, in `.acuvo/sessions/<id>.jsonl`.
-parts.set("lib/session-store.ts", { line: 60153, holder: () => {/*
+parts.set("lib/session-store.ts", { line: 60170, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { wholeSession } = importNow("lib/core-event.ts");
@@ -60225,7 +60242,7 @@ return { SESSION_FORMAT, saveSession, sessionSize, markUndone };
 
 // ===== lib/sys-address.ts =====
 // A host's IP addresses, and the pure rule on which addresses are not on the public internet.
-parts.set("lib/sys-address.ts", { line: 60228, holder: () => {/*
+parts.set("lib/sys-address.ts", { line: 60245, holder: () => {/*
 const { BlockList, isIP } = importNow("node:net");
 
 // The first kind that holds an address names it.
@@ -60325,7 +60342,7 @@ return { inSubnet, bracketed, nonPublicKind, lookUp };
 
 // ===== lib/sys-alive.ts =====
 // Tells whether the process that left a record is still running.
-parts.set("lib/sys-alive.ts", { line: 60328, holder: () => {/*
+parts.set("lib/sys-alive.ts", { line: 60345, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { hostname } = importNow("node:os");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -60387,7 +60404,7 @@ return { processStat, processMark, processPlace, isAlive };
 
 // ===== lib/sys-attached.ts =====
 // Runs the user's own program, such as their editor, with the terminal handed over to it.
-parts.set("lib/sys-attached.ts", { line: 60390, holder: () => {/*
+parts.set("lib/sys-attached.ts", { line: 60407, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { invocationOf } = importNow("lib/sys-platform-start.ts");
 const { DISK } = importNow("lib/sys-which.ts");
@@ -60405,7 +60422,7 @@ return { runAttached };
 
 // ===== lib/sys-exit.ts =====
 // The one listener for the end of the process. It is there only while something is left to clean up.
-parts.set("lib/sys-exit.ts", { line: 60408, holder: () => {/*
+parts.set("lib/sys-exit.ts", { line: 60425, holder: () => {/*
 const { attempt } = importNow("lib/core-result.ts");
 const pending = new Set();
 
@@ -60429,7 +60446,7 @@ return { atExit };
 
 // ===== lib/sys-file.ts =====
 // Whole-file reads that cannot hang, and writes that cannot leave half a file.
-parts.set("lib/sys-file.ts", { line: 60432, holder: () => {/*
+parts.set("lib/sys-file.ts", { line: 60449, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const {
   closeSync,
@@ -60575,7 +60592,7 @@ return { withFile, readBytes, readText, decodeUtf8, readUtf8, textOf, namesIn, e
 
 // ===== lib/sys-folders.ts =====
 // Where a folder sits: its repository, and the user's own settings.
-parts.set("lib/sys-folders.ts", { line: 60578, holder: () => {/*
+parts.set("lib/sys-folders.ts", { line: 60595, holder: () => {/*
 const { existsSync, readFileSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -60626,7 +60643,7 @@ return { foldersUpToRepository, userHome, acuvoHome, repositoryRoot, isLinkedWor
 
 // ===== lib/sys-http-serve.ts =====
 // A short-lived server on loopback, for a browser that we drive or a trial of our own.
-parts.set("lib/sys-http-serve.ts", { line: 60629, holder: () => {/*
+parts.set("lib/sys-http-serve.ts", { line: 60646, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { createServer } = importNow("node:http");
 const { fail } = importNow("lib/core-result.ts");
@@ -60671,7 +60688,7 @@ return { withListener, withServer };
 
 // ===== lib/sys-http-tls.ts =====
 // Opens requests that need TLS: direct, to a proxy, or through a proxy's CONNECT tunnel.
-parts.set("lib/sys-http-tls.ts", { line: 60674, holder: () => {/*
+parts.set("lib/sys-http-tls.ts", { line: 60691, holder: () => {/*
 const { request: plainRequest } = importNow("node:http");
 const { Agent, request } = importNow("node:https");
 const { isIP } = importNow("node:net");
@@ -60737,7 +60754,7 @@ return { secureRequest };
 
 // ===== lib/sys-http.ts =====
 // The one door to the network. It never follows a redirect, so headers reach only the host they were meant for.
-parts.set("lib/sys-http.ts", { line: 60740, holder: () => {/*
+parts.set("lib/sys-http.ts", { line: 60757, holder: () => {/*
 const { setMaxListeners } = importNow("node:events");
 const { Agent, request } = importNow("node:http");
 const { createServer } = importNow("node:net");
@@ -60934,7 +60951,7 @@ return { streamHttp, requestJson, freePort };
 
 // ===== lib/sys-journal.ts =====
 // Append-only files of JSON Lines that stay readable when a writer is killed, and when there are many writers.
-parts.set("lib/sys-journal.ts", { line: 60937, holder: () => {/*
+parts.set("lib/sys-journal.ts", { line: 60954, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, truncateSync, writeFileSync } = importNow("node:fs");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -60998,7 +61015,7 @@ return { toLines, appendRecord, readRecords };
 
 // ===== lib/sys-link.ts =====
 // Links, for a user who may lack the right to make symbolic ones. Each function throws what the system throws.
-parts.set("lib/sys-link.ts", { line: 61001, holder: () => {/*
+parts.set("lib/sys-link.ts", { line: 61018, holder: () => {/*
 const { copyFileSync, linkSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -61061,7 +61078,7 @@ return { NO_LINK, leadsToFolder, tryLink, makeLink, standInForLink, linkOrStandI
 
 // ===== lib/sys-locked.ts =====
 // Opens, renames and removals that wait for a file that Windows has briefly locked. Each throws what the system throws.
-parts.set("lib/sys-locked.ts", { line: 61064, holder: () => {/*
+parts.set("lib/sys-locked.ts", { line: 61081, holder: () => {/*
 const { chmodSync, lstatSync, renameSync, rmdirSync, rmSync, unlinkSync } = importNow("node:fs");
 const { attempt, errorCode } = importNow("lib/core-result.ts");
 const { fileTraits, foldedPath } = importNow("lib/sys-platform-paths.ts");
@@ -61148,7 +61165,7 @@ return { mayBeLocked, isSurelyLocked, whenUnlocked, whenReadable, renamePath, re
 
 // ===== lib/sys-owner.ts =====
 // What root creates in somebody else's folder goes to that person, so that one run as root cannot lock them out.
-parts.set("lib/sys-owner.ts", { line: 61151, holder: () => {/*
+parts.set("lib/sys-owner.ts", { line: 61168, holder: () => {/*
 const { lchownSync, lstatSync, mkdirSync, readdirSync, statSync } = importNow("node:fs");
 const { dirname, join, resolve } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -61192,7 +61209,7 @@ return { giveToFolderOwner, makeFolders, giveContentsToOwner };
 
 // ===== lib/sys-path.ts =====
 // How paths stand to each other. Nothing here looks at the disk.
-parts.set("lib/sys-path.ts", { line: 61195, holder: () => {/*
+parts.set("lib/sys-path.ts", { line: 61212, holder: () => {/*
 const { pathRules, withSlashes } = importNow("lib/sys-platform-paths.ts");
 
 // `absolute` as seen from `root`, with `/`, or `undefined` when it lies outside.
@@ -61224,7 +61241,7 @@ return { within, pathFrom, parentsOf, expandHome };
 
 // ===== lib/sys-platform-arguments.ts =====
 // Finds the paths in a command's text and arguments, however each system lets them be spelled.
-parts.set("lib/sys-platform-arguments.ts", { line: 61227, holder: () => {/*
+parts.set("lib/sys-platform-arguments.ts", { line: 61244, holder: () => {/*
 // A quoted string or an escape, as a POSIX shell reads them, or else a backslash between the names of a path.
 const QUOTED_OR_SEPARATOR = /'[^']*'|"(?:[^"\\]|\\.)*"|(?<=[\w.:*-])(\\)(?=[\w.*@])|\\./gs;
 const ADDRESS = /\b[a-z][a-z\d+.-]{0,30}:\/\/\S*\/gi;
@@ -61283,7 +61300,7 @@ return { withPathsAsMeant, pathsInArgument, topOfPath };
 // ===== lib/sys-platform-cmd.ts =====
 // * Reads a line as cmd.exe would, and writes it as the `sh` text that does the same, so that one validator judges both.
 // It takes only plain commands, and refuses whatever the two shells could split differently.
-parts.set("lib/sys-platform-cmd.ts", { line: 61286, holder: () => {/*
+parts.set("lib/sys-platform-cmd.ts", { line: 61303, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 
 // A joint, a redirection with its target, a word, or a character that fits none of them.
@@ -61380,7 +61397,7 @@ return { cmdAsSh, unsafeToForward };
 // ===== lib/sys-platform-hook-line.ts =====
 // * Writes a line for another program to run in a shell of its own choice. On Windows that may be Git's bash, PowerShell or
 // cmd.exe, so the line keeps to what all three read alike: a first word without quotes, and plain text in double quotes.
-parts.set("lib/sys-platform-hook-line.ts", { line: 61383, holder: () => {/*
+parts.set("lib/sys-platform-hook-line.ts", { line: 61400, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
 const PLAIN_WORD = /^\w[\w:./-]*$/;
@@ -61412,7 +61429,7 @@ return { wordForAnyShell, nodeForAnyShell, failingWithOne };
 
 // ===== lib/sys-platform-mac.ts =====
 // Where macOS keeps what the sandbox needs, and how it spells paths.
-parts.set("lib/sys-platform-mac.ts", { line: 61415, holder: () => {/*
+parts.set("lib/sys-platform-mac.ts", { line: 61432, holder: () => {/*
 // Never looked for on PATH, where a project could supply another.
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
@@ -61426,7 +61443,7 @@ return { SANDBOX_EXEC, macSpellings };
 
 // ===== lib/sys-platform-paths.ts =====
 // How each platform spells paths and treats files. The platform is an argument, so any machine can test all.
-parts.set("lib/sys-platform-paths.ts", { line: 61429, holder: () => {/*
+parts.set("lib/sys-platform-paths.ts", { line: 61446, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const POSIX = { looseNames: false, locksFiles: false, hasModes: true, hasSymlinks: true };
@@ -61541,7 +61558,7 @@ return { fileTraits, pathRules, withSlashes, foldedPath, withoutNamespace, onAno
 
 // ===== lib/sys-platform-processes.ts =====
 // Processes on Windows, which has no groups and no polite signal, and soon gives an ended process's id to another.
-parts.set("lib/sys-platform-processes.ts", { line: 61544, holder: () => {/*
+parts.set("lib/sys-platform-processes.ts", { line: 61561, holder: () => {/*
 const { systemProgram } = importNow("lib/sys-platform-programs.ts");
 const LIST_PROCESSES = "Get-CimInstance Win32_Process | ForEach-Object { '{0} {1} {2}' -f $_.ProcessId, $_.ParentProcessId, $_.CreationDate.ToFileTimeUtc() }";
 
@@ -61602,7 +61619,7 @@ return { taskkillCommand, processListCommand, descendantsIn, socketListCommand, 
 
 // ===== lib/sys-platform-programs.ts =====
 // Where each system keeps programs, and how it names them. Nothing here looks at the disk itself.
-parts.set("lib/sys-platform-programs.ts", { line: 61605, holder: () => {/*
+parts.set("lib/sys-platform-programs.ts", { line: 61622, holder: () => {/*
 const { posix, win32 } = importNow("node:path");
 const { SH, variable } = importNow("lib/sys-platform.ts");
 
@@ -61707,7 +61724,7 @@ return { systemProgram, startableFiles, pathFolders, programCandidates, programS
 
 // ===== lib/sys-platform-start.ts =====
 // How each system starts a program or a line of shell. On Windows, no argument may become a command on the way.
-parts.set("lib/sys-platform-start.ts", { line: 61710, holder: () => {/*
+parts.set("lib/sys-platform-start.ts", { line: 61727, holder: () => {/*
 const { win32 } = importNow("node:path");
 const { SH, standardFolders } = importNow("lib/sys-platform.ts");
 const { programCandidates, startableFiles, systemProgram } = importNow("lib/sys-platform-programs.ts");
@@ -61788,7 +61805,7 @@ return { invocationOf, shellCommand, ownShell, editorCommand };
 // ===== lib/sys-platform.ts =====
 // * How the systems differ. Only the `sys-platform*` files ask which one this is; the others ask what it can do. The
 // platform is an argument throughout, so any machine can test all.
-parts.set("lib/sys-platform.ts", { line: 61791, holder: () => {/*
+parts.set("lib/sys-platform.ts", { line: 61808, holder: () => {/*
 const { homedir } = importNow("node:os");
 const { posix, win32 } = importNow("node:path");
 
@@ -61943,7 +61960,7 @@ return { SH, systemOf, SYSTEM, variable, variableName, withUsualNames, withOneSp
 
 // ===== lib/sys-process-open.ts =====
 // Opens an address in the user's browser, the one program that must outlive us.
-parts.set("lib/sys-process-open.ts", { line: 61946, holder: () => {/*
+parts.set("lib/sys-process-open.ts", { line: 61963, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { isSecretVariable } = importNow("lib/core-env.ts");
 const { attempt } = importNow("lib/core-result.ts");
@@ -61980,7 +61997,7 @@ return { browserCommand, openBrowser };
 
 // ===== lib/sys-process-ports.ts =====
 // Finds the loopback ports on which a started program listens, by asking the system who owns each socket.
-parts.set("lib/sys-process-ports.ts", { line: 61983, holder: () => {/*
+parts.set("lib/sys-process-ports.ts", { line: 62000, holder: () => {/*
 const { readFileSync, readlinkSync } = importNow("node:fs");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { SYSTEM, systemVariables } = importNow("lib/sys-platform.ts");
@@ -62083,7 +62100,7 @@ return { listenersOf };
 
 // ===== lib/sys-process-tree.ts =====
 // Finds and ends everything that a started program has started.
-parts.set("lib/sys-process-tree.ts", { line: 62086, holder: () => {/*
+parts.set("lib/sys-process-tree.ts", { line: 62103, holder: () => {/*
 const { spawnSync } = importNow("node:child_process");
 const { readdirSync, readFileSync } = importNow("node:fs");
 const { attempt } = importNow("lib/core-result.ts");
@@ -62200,7 +62217,7 @@ return { findMembers, signalTree, endWithUs };
 
 // ===== lib/sys-process-watchdog.ts =====
 // A small process that ends our programs if we are killed outright, when no code of ours can run.
-parts.set("lib/sys-process-watchdog.ts", { line: 62203, holder: () => {/*
+parts.set("lib/sys-process-watchdog.ts", { line: 62220, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { attempt } = importNow("lib/core-result.ts");
 const { SH, SYSTEM, systemVariables } = importNow("lib/sys-platform.ts");
@@ -62315,7 +62332,7 @@ return { sharedWatchdog };
 
 // ===== lib/sys-process.ts =====
 // The one door to other programs. Each runs with no stdin and no terminal, and all that it started ends with it.
-parts.set("lib/sys-process.ts", { line: 62318, holder: () => {/*
+parts.set("lib/sys-process.ts", { line: 62335, holder: () => {/*
 const { spawn } = importNow("node:child_process");
 const { errorCode, errorMessage } = importNow("lib/core-result.ts");
 const { SYSTEM, withOneSpelling } = importNow("lib/sys-platform.ts");
@@ -62483,7 +62500,7 @@ return { startProcess, runProgram };
 
 // ===== lib/sys-proxy.ts =====
 // Decides from the environment whether a URL is reached directly or through a proxy.
-parts.set("lib/sys-proxy.ts", { line: 62486, holder: () => {/*
+parts.set("lib/sys-proxy.ts", { line: 62503, holder: () => {/*
 const { splitList } = importNow("lib/core-env.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { inSubnet } = importNow("lib/sys-address.ts");
@@ -62561,7 +62578,7 @@ return { bareHost, portOf, isLoopback, proxyFor };
 
 // ===== lib/sys-relay.ts =====
 // Carries loopback connections into and out of a process that has a network of its own, through one Unix socket.
-parts.set("lib/sys-relay.ts", { line: 62564, holder: () => {/*
+parts.set("lib/sys-relay.ts", { line: 62581, holder: () => {/*
 const { connect, createServer } = importNow("node:net");
 const MAX_EXPOSED = 20;
 const MAX_LINE_BYTES = 100;
@@ -62696,7 +62713,7 @@ return { RELAY_SCRIPT, openRelay };
 
 // ===== lib/sys-replace.ts =====
 // Gives a user's file new contents, and keeps all else that it has: its owner, access list, attributes and links.
-parts.set("lib/sys-replace.ts", { line: 62699, holder: () => {/*
+parts.set("lib/sys-replace.ts", { line: 62716, holder: () => {/*
 const {
   closeSync,
   constants,
@@ -62829,7 +62846,7 @@ return { stageReplacement, replaceFile };
 
 // ===== lib/sys-scope.ts =====
 // Holds what lasts as long as an engine does, such as a browser or a temp folder, and ends all of it together.
-parts.set("lib/sys-scope.ts", { line: 62832, holder: () => {/*
+parts.set("lib/sys-scope.ts", { line: 62849, holder: () => {/*
 function createScope() {
   const values = new Map();
   const cleanUps = [];
@@ -62877,7 +62894,7 @@ return { sharedScope, openScope };
 
 // ===== lib/sys-service.ts =====
 // Calls the services for pages, documents, pictures and speech that a user has set up. Each is named by a variable; none is built in.
-parts.set("lib/sys-service.ts", { line: 62880, holder: () => {/*
+parts.set("lib/sys-service.ts", { line: 62897, holder: () => {/*
 const { dig, isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -62951,7 +62968,7 @@ return { SERVICE_MS, endpointState, serviceUrl, announce, replyOf, postJson, cal
 
 // ===== lib/sys-spelling.ts =====
 // The one spelling of a name that the disk has, where it opens under others too: another case, another form of `\u00e9`, a short name.
-parts.set("lib/sys-spelling.ts", { line: 62954, holder: () => {/*
+parts.set("lib/sys-spelling.ts", { line: 62971, holder: () => {/*
 const { existsSync, lstatSync, readdirSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { fileTraits } = importNow("lib/sys-platform-paths.ts");
@@ -62998,7 +63015,7 @@ return { storedName, isOtherSpelling, storedPath, ignoresCaseAt };
 
 // ===== lib/sys-temp.ts =====
 // Private temporary folders. Whatever is still there at exit is removed then.
-parts.set("lib/sys-temp.ts", { line: 63001, holder: () => {/*
+parts.set("lib/sys-temp.ts", { line: 63018, holder: () => {/*
 const { mkdtempSync, realpathSync, rmSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { join } = importNow("node:path");
@@ -63027,7 +63044,7 @@ return { removeTemp, makeTemp };
 
 // ===== lib/sys-which.ts =====
 // Finds a program without starting anything.
-parts.set("lib/sys-which.ts", { line: 63030, holder: () => {/*
+parts.set("lib/sys-which.ts", { line: 63047, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { textOf } = importNow("lib/sys-file.ts");
 const { posixShell, programCandidates, startableFiles } = importNow("lib/sys-platform-programs.ts");
@@ -63061,7 +63078,7 @@ return { isExecutable, DISK, findProgram, programAt, findShell };
 
 // ===== lib/term-actions.ts =====
 // GitHub's runner obeys a log line that starts with `::` or holds `##[`. This keeps shown text from being either.
-parts.set("lib/term-actions.ts", { line: 63064, holder: () => {/*
+parts.set("lib/term-actions.ts", { line: 63081, holder: () => {/*
 // The runner's comparison may pass over characters that have no width, so they neither hide a mark nor break one.
 const ZERO_WIDTH = /[\p{Cc}\p{Cf}\p{M}\p{Default_Ignorable_Code_Point}]/u;
 
@@ -63110,7 +63127,7 @@ return { commandGuard, guardJson, annotationCommand };
 
 // ===== lib/term-device.ts =====
 // What the terminal code reads, writes and tells the time by. A test hands in a device of its own.
-parts.set("lib/term-device.ts", { line: 63113, holder: () => {/*
+parts.set("lib/term-device.ts", { line: 63130, holder: () => {/*
 const SYSTEM_CLOCK = {
   now: () => performance.now(),
   after(ms, run) {
@@ -63158,7 +63175,7 @@ return { processDisplay, processDevice, Timer };
 
 // ===== lib/term-dialog.ts =====
 // The two kinds of question, a choice and a line of text: what each key does, and what is shown.
-parts.set("lib/term-dialog.ts", { line: 63161, holder: () => {/*
+parts.set("lib/term-dialog.ts", { line: 63178, holder: () => {/*
 const { EMPTY, edit, layOut } = importNow("lib/term-editor.ts");
 const { widthOf } = importNow("lib/term-width.ts");
 const MAX_ROWS = 10;
@@ -63274,7 +63291,7 @@ return { ROW_MOVES, optionRows, matching, textQuestion, choiceQuestion };
 
 // ===== lib/term-diff.ts =====
 // Lays a unified diff out for reading: each line has its number, and there are no hunk headers.
-parts.set("lib/term-diff.ts", { line: 63277, holder: () => {/*
+parts.set("lib/term-diff.ts", { line: 63294, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { TAB, wrap } = importNow("lib/term-width.ts");
 const HUNK_HEADER = /^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@/;
@@ -63342,7 +63359,7 @@ return { numberedDiff, hasHunks, diffSpans, diffRows };
 
 // ===== lib/term-editor.ts =====
 // The text being typed, as a value: what each key does to it, and how it lies on the screen.
-parts.set("lib/term-editor.ts", { line: 63345, holder: () => {/*
+parts.set("lib/term-editor.ts", { line: 63362, holder: () => {/*
 const { printable } = importNow("lib/term-output.ts");
 const { cellsWidth, graphemeAfter, graphemeBefore, graphemes, rowStarts, TAB } = importNow("lib/term-width.ts");
 const EMPTY = { text: "", cursor: 0, lastCut: "" };
@@ -63530,7 +63547,7 @@ return { EMPTY, splice, withText, edit, moveRow, layOut };
 
 // ===== lib/term-highlight-syntax.ts =====
 // How comments, strings and keywords are written, in the languages that a reply's code blocks may name.
-parts.set("lib/term-highlight-syntax.ts", { line: 63533, holder: () => {/*
+parts.set("lib/term-highlight-syntax.ts", { line: 63550, holder: () => {/*
 const anyWord = (...groups) => new RegExp(`(?<![\\w.$-])(?:${groups.join(" ").replaceAll(" ", "|")})\\b`);
 const COMMON_WORDS = [
   "break case continue do else for if in match return switch while",
@@ -63604,7 +63621,7 @@ return { SYNTAXES };
 
 // ===== lib/term-highlight.ts =====
 // Colours code and diffs a line at a time, as they stream.
-parts.set("lib/term-highlight.ts", { line: 63607, holder: () => {/*
+parts.set("lib/term-highlight.ts", { line: 63624, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { SYNTAXES } = importNow("lib/term-highlight-syntax.ts");
 const QUOTED = /"(?:\\.|[^"\\])*"|(?<!\w\w)'(?:\\.|[^'\\])*'(?!\w)/;
@@ -63681,7 +63698,7 @@ return { codeLine };
 
 // ===== lib/term-history.ts =====
 // The messages sent before, in a private file that any number of sessions append to.
-parts.set("lib/term-history.ts", { line: 63684, holder: () => {/*
+parts.set("lib/term-history.ts", { line: 63701, holder: () => {/*
 const { renameSync, statSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
@@ -63738,7 +63755,7 @@ return { openHistory };
 
 // ===== lib/term-image.ts =====
 // The control codes that draw a PNG in the terminals that can.
-parts.set("lib/term-image.ts", { line: 63741, holder: () => {/*
+parts.set("lib/term-image.ts", { line: 63758, holder: () => {/*
 function itermCodes(png) {
   return `\x1B]1337;File=inline=1;size=${png.length};width=80:${png.toString("base64")}\x07
 `;
@@ -63768,7 +63785,7 @@ return { imageCodes };
 
 // ===== lib/term-input.ts =====
 // Reads from standard input: a piped task, or the answer to a question.
-parts.set("lib/term-input.ts", { line: 63771, holder: () => {/*
+parts.set("lib/term-input.ts", { line: 63788, holder: () => {/*
 const { createInterface } = importNow("node:readline/promises");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, LineBuffer } = importNow("lib/core-text.ts");
@@ -63857,7 +63874,7 @@ return { readTask, readInput, inputLines, isInputTerminal, attended, ask, isYes,
 
 // ===== lib/term-keyboard.ts =====
 // Takes the keyboard in raw mode, and gives it back: for good, to the shell, or to the user's editor.
-parts.set("lib/term-keyboard.ts", { line: 63860, holder: () => {/*
+parts.set("lib/term-keyboard.ts", { line: 63877, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -63975,7 +63992,7 @@ return { openKeyboard, suspend, editOutside };
 
 // ===== lib/term-keys.ts =====
 // Turns what a terminal sends into keys and pastes, however the reads were split. Time is passed in.
-parts.set("lib/term-keys.ts", { line: 63978, holder: () => {/*
+parts.set("lib/term-keys.ts", { line: 63995, holder: () => {/*
 const ESC = "\x1B";
 const PASTE_START = `${ESC}[200~`;
 const PASTE_END = `${ESC}[201~`;
@@ -64183,7 +64200,7 @@ return { createDecoder };
 
 // ===== lib/term-label.ts =====
 // A screen for one of several runs that share the real one: it passes on whole lines only, each behind a label.
-parts.set("lib/term-label.ts", { line: 64186, holder: () => {/*
+parts.set("lib/term-label.ts", { line: 64203, holder: () => {/*
 const { splitSpan } = importNow("lib/term-output.ts");
 
 function labelled(screen, label) {
@@ -64213,7 +64230,7 @@ return { labelled };
 
 // ===== lib/term-lines.ts =====
 // Reads the input a line at a time, leaving the editing to the terminal itself.
-parts.set("lib/term-lines.ts", { line: 64216, holder: () => {/*
+parts.set("lib/term-lines.ts", { line: 64233, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 
 // Lines that come closer together than this were pasted.
@@ -64298,7 +64315,7 @@ return { openLines };
 
 // ===== lib/term-live.ts =====
 // The live zone: a few rows under the finished lines, repainted by difference. It keeps nothing that has been printed.
-parts.set("lib/term-live.ts", { line: 64301, holder: () => {/*
+parts.set("lib/term-live.ts", { line: 64318, holder: () => {/*
 const { Timer } = importNow("lib/term-device.ts");
 const { fit, widthOf } = importNow("lib/term-width.ts");
 const BLANK = { rows: [], x: 0, y: 0, cursorVisible: true };
@@ -64450,7 +64467,7 @@ return { openLive };
 
 // ===== lib/term-markdown.ts =====
 // Renders Markdown a line at a time, as it streams. Prose is wrapped; code is left as it is, so that it copies cleanly.
-parts.set("lib/term-markdown.ts", { line: 64453, holder: () => {/*
+parts.set("lib/term-markdown.ts", { line: 64470, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { LineBuffer } = importNow("lib/core-text.ts");
 const { codeLine } = importNow("lib/term-highlight.ts");
@@ -64670,7 +64687,7 @@ return { createMarkdown };
 
 // ===== lib/term-output.ts =====
 // The one door to the terminal. Whatever passes through it is shown as text, never obeyed as a control code.
-parts.set("lib/term-output.ts", { line: 64673, holder: () => {/*
+parts.set("lib/term-output.ts", { line: 64690, holder: () => {/*
 const { unicodeEscape } = importNow("lib/core-text.ts");
 const { annotationCommand, commandGuard, guardJson } = importNow("lib/term-actions.ts");
 const STYLES = { bold: 1, dim: 2, italic: 3, red: 31, green: 32, yellow: 33, magenta: 35, cyan: 36 };
@@ -64829,7 +64846,7 @@ return { splitSpan, plainText, printable, painter, holder, holdTerminal, canRepa
 
 // ===== lib/term-piped.ts =====
 // Reads what is piped in beside a task. A pipe may be open only because the caller left it so, and then never ends.
-parts.set("lib/term-piped.ts", { line: 64832, holder: () => {/*
+parts.set("lib/term-piped.ts", { line: 64849, holder: () => {/*
 const { fstatSync } = importNow("node:fs");
 
 // How long to wait for the first byte, and for each later one.
@@ -64884,7 +64901,7 @@ return { PATIENCE_MS, MAX_PIPED_BYTES, readPiped };
 
 // ===== lib/term-prompt.ts =====
 // The message editor with what surrounds it: earlier messages, the search through them, and completion.
-parts.set("lib/term-prompt.ts", { line: 64887, holder: () => {/*
+parts.set("lib/term-prompt.ts", { line: 64904, holder: () => {/*
 const { optionRows, ROW_MOVES } = importNow("lib/term-dialog.ts");
 const { EMPTY, edit, layOut, moveRow, splice, withText } = importNow("lib/term-editor.ts");
 const MENU_ROWS = 6;
@@ -65081,7 +65098,7 @@ return { Prompt };
 
 // ===== lib/term-viewer.ts =====
 // Pages through long texts on the terminal's second screen, which leaves scrollback as it was.
-parts.set("lib/term-viewer.ts", { line: 65084, holder: () => {/*
+parts.set("lib/term-viewer.ts", { line: 65101, holder: () => {/*
 const { fit } = importNow("lib/term-width.ts");
 const SECOND_SCREEN = { on: "\x1B[?1049h\x1B[?25l\x1B[?7l", off: "\x1B[?7h\x1B[?25h\x1B[?1049l" };
 const CLOSING_KEYS = ["escape", "ctrl-o", "ctrl-c", "ctrl-d", "ctrl-z", "enter", "q"];
@@ -65168,7 +65185,7 @@ return { Viewer };
 
 // ===== lib/term-width.ts =====
 // Measures and wraps text as a terminal lays it out: by grapheme, in columns.
-parts.set("lib/term-width.ts", { line: 65171, holder: () => {/*
+parts.set("lib/term-width.ts", { line: 65188, holder: () => {/*
 // Each of these is a grapheme one column wide, so most text never loads the segmenter.
 const SIMPLE_RANGES = [
   " -~",
@@ -65348,7 +65365,7 @@ return { TAB, graphemes, graphemeAfter, graphemeBefore, cellsWidth, widthOf, row
 
 // ===== lib/tool-ask.ts =====
 // ask_user, for when a person is there.
-parts.set("lib/tool-ask.ts", { line: 65351, holder: () => {/*
+parts.set("lib/tool-ask.ts", { line: 65368, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -65373,7 +65390,7 @@ return { askTool };
 
 // ===== lib/tool-change.ts =====
 // Turns a request to change files into checked operations, applies them, and words the result.
-parts.set("lib/tool-change.ts", { line: 65376, holder: () => {/*
+parts.set("lib/tool-change.ts", { line: 65393, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { allOf, userWords, wholeSession } = importNow("lib/core-event.ts");
@@ -65657,7 +65674,7 @@ return { writeFile, deleteFile, editFile, moveFile, applyPatch };
 
 // ===== lib/tool-code.ts =====
 // The code tools, which ask a language server, and the check that follows an edit.
-parts.set("lib/tool-code.ts", { line: 65660, holder: () => {/*
+parts.set("lib/tool-code.ts", { line: 65677, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { clip } = importNow("lib/core-text.ts");
@@ -65765,7 +65782,7 @@ return { codeOf, codeTools, reviewer };
 
 // ===== lib/tool-command.ts =====
 // run_command, and report_blocked, with which the model ends a run that it cannot finish.
-parts.set("lib/tool-command.ts", { line: 65768, holder: () => {/*
+parts.set("lib/tool-command.ts", { line: 65785, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, oneOf, optional, text, unlisted } = importNow("lib/core-schema.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
@@ -65863,7 +65880,7 @@ return { fromRoot, folderField, commandTool, blockedTool };
 
 // ===== lib/tool-context.ts =====
 // What the file tools share: the workspace, the log, and the memory of what the model has seen.
-parts.set("lib/tool-context.ts", { line: 65866, holder: () => {/*
+parts.set("lib/tool-context.ts", { line: 65883, holder: () => {/*
 const { wholeSession } = importNow("lib/core-event.ts");
 const { fail } = importNow("lib/core-result.ts");
 const { text } = importNow("lib/core-schema.ts");
@@ -65904,7 +65921,7 @@ return { pathField, about, fileBytes, markSeen, changedSinceSeen };
 
 // ===== lib/tool-delegate.ts =====
 // delegate: hands a task to a helper with a fresh context. The helper and its roles load on first use.
-parts.set("lib/tool-delegate.ts", { line: 65907, holder: () => {/*
+parts.set("lib/tool-delegate.ts", { line: 65924, holder: () => {/*
 const { described, integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -65943,7 +65960,7 @@ return { delegateTool };
 
 // ===== lib/tool-documents.ts =====
 // `read_document`, `read_table` and `make_document`. What they do is loaded on first use.
-parts.set("lib/tool-documents.ts", { line: 65946, holder: () => {/*
+parts.set("lib/tool-documents.ts", { line: 65963, holder: () => {/*
 const { integer, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { reaches } = importNow("lib/media-context.ts");
@@ -66013,7 +66030,7 @@ return { documentTools };
 
 // ===== lib/tool-git.ts =====
 // The git tools. They take names and paths, never options, so reset, clean, rebase and force cannot be expressed.
-parts.set("lib/tool-git.ts", { line: 66016, holder: () => {/*
+parts.set("lib/tool-git.ts", { line: 66033, holder: () => {/*
 const { isOn } = importNow("lib/core-env.ts");
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { boolean, integer, list, optional, text } = importNow("lib/core-schema.ts");
@@ -66133,7 +66150,7 @@ return { gitTools };
 
 // ===== lib/tool-js.ts =====
 // The js tools: a snippet in a fresh process, and a REPL that lasts for the run.
-parts.set("lib/tool-js.ts", { line: 66136, holder: () => {/*
+parts.set("lib/tool-js.ts", { line: 66153, holder: () => {/*
 const { text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 
@@ -66180,7 +66197,7 @@ return { jsTools };
 
 // ===== lib/tool-mcp-load.ts =====
 // A server's tools as ours. What it says is bounded, and marked as data.
-parts.set("lib/tool-mcp-load.ts", { line: 66183, holder: () => {/*
+parts.set("lib/tool-mcp-load.ts", { line: 66200, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -66279,7 +66296,7 @@ return { loadTools };
 
 // ===== lib/tool-mcp.ts =====
 // One late group for each MCP server. Nothing of the client is loaded until one is opened.
-parts.set("lib/tool-mcp.ts", { line: 66282, holder: () => {/*
+parts.set("lib/tool-mcp.ts", { line: 66299, holder: () => {/*
 const { groupOf } = importNow("lib/mcp-server.ts");
 
 function mcpGroups(setup, context) {
@@ -66302,7 +66319,7 @@ return { mcpGroups };
 
 // ===== lib/tool-media.ts =====
 // The tools for pictures and speech. What they do is loaded on first use.
-parts.set("lib/tool-media.ts", { line: 66305, holder: () => {/*
+parts.set("lib/tool-media.ts", { line: 66322, holder: () => {/*
 const { hasAccount } = importNow("lib/config-credentials.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
@@ -66390,7 +66407,7 @@ return { MEDIA_GROUP, mediaTools };
 
 // ===== lib/tool-notes-use.ts =====
 // Pages through a skill, and adds to or takes from the memory.
-parts.set("lib/tool-notes-use.ts", { line: 66393, holder: () => {/*
+parts.set("lib/tool-notes-use.ts", { line: 66410, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -66505,7 +66522,7 @@ return { readSkill, remember, forget };
 
 // ===== lib/tool-notes.ts =====
 // read_skill, remember and forget. What they do is loaded on first use.
-parts.set("lib/tool-notes.ts", { line: 66508, holder: () => {/*
+parts.set("lib/tool-notes.ts", { line: 66525, holder: () => {/*
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const ANY_TASK = /^/;
@@ -66566,7 +66583,7 @@ return { notesTools };
 
 // ===== lib/tool-page.ts =====
 // `see_page`: measured defects of a page, in place of a screenshot to interpret.
-parts.set("lib/tool-page.ts", { line: 66569, holder: () => {/*
+parts.set("lib/tool-page.ts", { line: 66586, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, described, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -66620,7 +66637,7 @@ return { PAGE_GROUP, pageTool };
 
 // ===== lib/tool-plan.ts =====
 // The plan tools: a visible list of steps, and the commands that must pass before the run may succeed.
-parts.set("lib/tool-plan.ts", { line: 66623, holder: () => {/*
+parts.set("lib/tool-plan.ts", { line: 66640, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { described, integer, list, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -66747,7 +66764,7 @@ return { PLAN_GROUP, planTools, acceptanceTools };
 
 // ===== lib/tool-process.ts =====
 // The process tools: programs that keep running, and the ports that they listen on.
-parts.set("lib/tool-process.ts", { line: 66750, holder: () => {/*
+parts.set("lib/tool-process.ts", { line: 66767, holder: () => {/*
 const { described, oneOf, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
 const { folderField, fromRoot } = importNow("lib/tool-command.ts");
@@ -66819,7 +66836,7 @@ return { processTools };
 
 // ===== lib/tool-read.ts =====
 // The tools that look: read_file, list_dir, find_files and search_text.
-parts.set("lib/tool-read.ts", { line: 66822, holder: () => {/*
+parts.set("lib/tool-read.ts", { line: 66839, holder: () => {/*
 const { basename } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { boolean, described, integer, optional, text, unlisted } = importNow("lib/core-schema.ts");
@@ -66982,7 +66999,7 @@ return { readTitle, missingFile, readTools, namedFiles };
 
 // ===== lib/tool-sessions.ts =====
 // list_sessions: what earlier runs in this folder were asked, and how they ended.
-parts.set("lib/tool-sessions.ts", { line: 66985, holder: () => {/*
+parts.set("lib/tool-sessions.ts", { line: 67002, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 const { plural } = importNow("lib/core-text.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -67017,7 +67034,7 @@ return { sessionsTool };
 
 // ===== lib/tool-web.ts =====
 // `fetch_url`: a public page as text, a part at a time.
-parts.set("lib/tool-web.ts", { line: 67020, holder: () => {/*
+parts.set("lib/tool-web.ts", { line: 67037, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { integer, optional, text } = importNow("lib/core-schema.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -67076,7 +67093,7 @@ return { webTool };
 
 // ===== lib/tool-write.ts =====
 // The tools that change files: edit_file, write_file, delete_file, move_file and apply_patch. Their work is in tool-change.
-parts.set("lib/tool-write.ts", { line: 67079, holder: () => {/*
+parts.set("lib/tool-write.ts", { line: 67096, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { boolean, optional, text } = importNow("lib/core-schema.ts");
 const { defineTool } = importNow("lib/core-tool.ts");
@@ -67166,7 +67183,7 @@ return { writeTools };
 
 // ===== lib/turn-arguments.ts =====
 // Reads a call's arguments, and decides what follows from those that its tool does not take.
-parts.set("lib/turn-arguments.ts", { line: 67169, holder: () => {/*
+parts.set("lib/turn-arguments.ts", { line: 67186, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { foldName, listedFields, readArguments } = importNow("lib/core-schema.ts");
@@ -67255,7 +67272,7 @@ return { isRemark, readCall };
 
 // ===== lib/turn-dispatch.ts =====
 // Runs one reply's calls. Every call gets a result, whatever happens, so the conversation is always valid.
-parts.set("lib/turn-dispatch.ts", { line: 67258, holder: () => {/*
+parts.set("lib/turn-dispatch.ts", { line: 67275, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { inLanes } = importNow("lib/core-lanes.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
@@ -67355,7 +67372,7 @@ return { dispatch };
 
 // ===== lib/turn-loop.ts =====
 // The loop: call the model, run its calls, and ask the hooks whether it may stop. It names no feature.
-parts.set("lib/turn-loop.ts", { line: 67358, holder: () => {/*
+parts.set("lib/turn-loop.ts", { line: 67375, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { allOf, DONE, netChanges, stopOf } = importNow("lib/core-event.ts");
 const { DOUBTFUL_CALL } = importNow("lib/core-tool.ts");
@@ -67479,7 +67496,7 @@ return { runTurn };
 
 // ===== lib/turn-toolbox.ts =====
 // Which tools a run has, which of them are offered so far, and which one a call means.
-parts.set("lib/turn-toolbox.ts", { line: 67482, holder: () => {/*
+parts.set("lib/turn-toolbox.ts", { line: 67499, holder: () => {/*
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const { foldName, jsonSchema, text } = importNow("lib/core-schema.ts");
@@ -67721,7 +67738,7 @@ return { createToolbox };
 
 // ===== lib/ui-first-run.ts =====
 // With no model set up: offers the ways to get one, checks the choice without spending, and saves it.
-parts.set("lib/ui-first-run.ts", { line: 67724, holder: () => {/*
+parts.set("lib/ui-first-run.ts", { line: 67741, holder: () => {/*
 const { randomUUID } = importNow("node:crypto");
 const { saveConfig, saveCredentials } = importNow("lib/config-credentials.ts");
 const {
@@ -67962,7 +67979,7 @@ return { firstRun };
 
 // ===== lib/ui-list-progress.ts =====
 // Keeps a list's progress at the foot of a terminal, ahead of whatever its tasks are waiting for.
-parts.set("lib/ui-list-progress.ts", { line: 67965, holder: () => {/*
+parts.set("lib/ui-list-progress.ts", { line: 67982, holder: () => {/*
 // The screens that it gives are for whole lines. `progress` is empty when there is none to show.
 function withProgressLine({ screen, stderr }, progress) {
   function status(activity) {
@@ -67985,7 +68002,7 @@ return { withProgressLine };
 
 // ===== lib/ui-live.ts =====
 // Shows a run on a terminal: finished lines above, and what is still happening in the live zone.
-parts.set("lib/ui-live.ts", { line: 67988, holder: () => {/*
+parts.set("lib/ui-live.ts", { line: 68005, holder: () => {/*
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, plural } = importNow("lib/core-text.ts");
 const { namedDiff, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -68294,7 +68311,7 @@ return { RunView, watchRuns };
 
 // ===== lib/ui-mentions.ts =====
 // The paths that Tab offers after an `@`.
-parts.set("lib/ui-mentions.ts", { line: 68297, holder: () => {/*
+parts.set("lib/ui-mentions.ts", { line: 68314, holder: () => {/*
 const { listFolder, walkTree } = importNow("lib/workspace-walk.ts");
 const MAX_OPTIONS = 200;
 const mention = (path) => ({ label: /\s/.test(path) ? `@"${path}"` : `@${path}` });
@@ -68326,7 +68343,7 @@ return { mentionsOf };
 
 // ===== lib/ui-person.ts =====
 // Puts the agent's questions to the person at a terminal.
-parts.set("lib/ui-person.ts", { line: 68329, holder: () => {/*
+parts.set("lib/ui-person.ts", { line: 68346, holder: () => {/*
 const { diffSpans } = importNow("lib/term-diff.ts");
 const { ask, isYes } = importNow("lib/term-input.ts");
 const CORRECTION_QUESTION = "What should it do instead? (Enter for nothing)";
@@ -68377,7 +68394,7 @@ return { personAt, personByLines };
 
 // ===== lib/ui-progress.ts =====
 // Shows a run as it happens: the model's text as it streams, and one line for each tool call.
-parts.set("lib/ui-progress.ts", { line: 68380, holder: () => {/*
+parts.set("lib/ui-progress.ts", { line: 68397, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { isUnfinishedAnswer } = importNow("lib/core-answer.ts");
 const { clip, formatCount, oneLine, plural } = importNow("lib/core-text.ts");
@@ -68519,7 +68536,7 @@ return { THINKING, withdrawalNote, showProgress, progressLines };
 
 // ===== lib/ui-results.ts =====
 // Keeps what tools and checks gave, whole, for the end of a failure to be shown and for any of it to be opened.
-parts.set("lib/ui-results.ts", { line: 68522, holder: () => {/*
+parts.set("lib/ui-results.ts", { line: 68539, holder: () => {/*
 const { isGreen, stepSummary } = importNow("lib/check-history.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { namedDiff } = importNow("lib/edit-diff.ts");
@@ -68630,7 +68647,7 @@ return { textPage, Results };
 
 // ===== lib/ui-rewound.ts =====
 // Lists what a rewind restored and what it skipped.
-parts.set("lib/ui-rewound.ts", { line: 68633, holder: () => {/*
+parts.set("lib/ui-rewound.ts", { line: 68650, holder: () => {/*
 const { SKIPS } = importNow("lib/checkpoint-rewind.ts");
 const { ABSENT, isFolder } = importNow("lib/checkpoint-state.ts");
 const { shownName } = importNow("lib/core-text.ts");
@@ -68678,7 +68695,7 @@ return { showRewound };
 
 // ===== lib/ui-status.ts =====
 // Lays out `acuvo status`. A few tasks get three lines each, and many get one. A command is never cut.
-parts.set("lib/ui-status.ts", { line: 68681, holder: () => {/*
+parts.set("lib/ui-status.ts", { line: 68698, holder: () => {/*
 const { formatUsd } = importNow("lib/core-money.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
 const { fit } = importNow("lib/term-width.ts");
@@ -68817,7 +68834,7 @@ return { proofOf, statusRows };
 
 // ===== lib/ui-summary.ts =====
 // The few lines that close a run: files, verdict, cost.
-parts.set("lib/ui-summary.ts", { line: 68820, holder: () => {/*
+parts.set("lib/ui-summary.ts", { line: 68837, holder: () => {/*
 const { UNPROVEN_KINDS } = importNow("lib/core-check.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, formatSeconds, listed, oneLine, plural, shownName } = importNow("lib/core-text.ts");
@@ -69028,7 +69045,7 @@ return { diffLine, proofText, verdictAsText, showTurn, showSummary };
 
 // ===== lib/ui-terminal-full.ts =====
 // A session on a terminal that can be repainted: decides who gets each key, and what the live zone holds.
-parts.set("lib/ui-terminal-full.ts", { line: 69031, holder: () => {/*
+parts.set("lib/ui-terminal-full.ts", { line: 69048, holder: () => {/*
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { Timer } = importNow("lib/term-device.ts");
@@ -69380,7 +69397,7 @@ return { FullTerminal };
 
 // ===== lib/ui-terminal-plain.ts =====
 // A session in plain lines, with no control code: for TERM=dumb, screen readers and pipes.
-parts.set("lib/ui-terminal-plain.ts", { line: 69383, holder: () => {/*
+parts.set("lib/ui-terminal-plain.ts", { line: 69400, holder: () => {/*
 const { clip } = importNow("lib/core-text.ts");
 const { atExit } = importNow("lib/sys-exit.ts");
 const { matching } = importNow("lib/term-dialog.ts");
@@ -69554,7 +69571,7 @@ return { LEAVE_HINT, PlainTerminal };
 
 // ===== lib/ui-terminal.ts =====
 // The terminal as a session sees it: messages and answers in, runs and text out.
-parts.set("lib/ui-terminal.ts", { line: 69557, holder: () => {/*
+parts.set("lib/ui-terminal.ts", { line: 69574, holder: () => {/*
 const { processDevice } = importNow("lib/term-device.ts");
 const { openHistory } = importNow("lib/term-history.ts");
 const { canRepaint, screenOn } = importNow("lib/term-output.ts");
@@ -69579,7 +69596,7 @@ return { openTerminal };
 
 // ===== lib/verdict-apps.ts =====
 // Finds the web apps that a change touches, the routes to look at, and what the change needs and does not have here.
-parts.set("lib/verdict-apps.ts", { line: 69582, holder: () => {/*
+parts.set("lib/verdict-apps.ts", { line: 69599, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
 const { memoize } = importNow("lib/core-memo.ts");
@@ -69668,7 +69685,7 @@ return { appsAmong, touchedApps, routesOf, staleBuildOf, lacksOf };
 
 // ===== lib/verdict-assertions.ts =====
 // Finds the statements by which a test can fail, and passes over those that plainly hold whatever the code does.
-parts.set("lib/verdict-assertions.ts", { line: 69671, holder: () => {/*
+parts.set("lib/verdict-assertions.ts", { line: 69688, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { isInSpans } = importNow("lib/eco-source.ts");
@@ -69848,7 +69865,7 @@ return { assertionsIn, assertingHelpers, usesNothing };
 
 // ===== lib/verdict-baseline.ts =====
 // Sets each check beside the tree as it was at the start.
-parts.set("lib/verdict-baseline.ts", { line: 69851, holder: () => {/*
+parts.set("lib/verdict-baseline.ts", { line: 69868, holder: () => {/*
 const { observationOf } = importNow("lib/check-log.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -69963,7 +69980,7 @@ return { openBaseline };
 
 // ===== lib/verdict-case.ts =====
 // What the weighers of one examination are given, and what they give back.
-parts.set("lib/verdict-case.ts", { line: 69966, holder: () => {/*
+parts.set("lib/verdict-case.ts", { line: 69983, holder: () => {/*
 function failed(kind, detail, where) {
   return { kind, detail, verdict: "failed", ...where };
 }
@@ -70018,7 +70035,7 @@ return { failed, unproven, inFiles, subjectOf, isSorted, testSubjectsOf, combine
 
 // ===== lib/verdict-changes.ts =====
 // The paths that a run has changed, with their contents before and after.
-parts.set("lib/verdict-changes.ts", { line: 70021, holder: () => {/*
+parts.set("lib/verdict-changes.ts", { line: 70038, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { savedBytes } = importNow("lib/core-file-version.ts");
@@ -70079,7 +70096,7 @@ return { textIn, changedLines, kindOfChange, originalsOf, changedPaths };
 
 // ===== lib/verdict-ci.ts =====
 // Finds edits that make a project's CI, or its test scripts, let more through.
-parts.set("lib/verdict-ci.ts", { line: 70082, holder: () => {/*
+parts.set("lib/verdict-ci.ts", { line: 70099, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, shownName } = importNow("lib/core-text.ts");
@@ -70158,7 +70175,7 @@ return { findWeakenedChecks };
 
 // ===== lib/verdict-claims.ts =====
 // Reads from the task and the model's last reply whether the tests should run. Words can add a check, and are never evidence.
-parts.set("lib/verdict-claims.ts", { line: 70161, holder: () => {/*
+parts.set("lib/verdict-claims.ts", { line: 70178, holder: () => {/*
 const { lastAnswer } = importNow("lib/core-answer.ts");
 const { lastOf } = importNow("lib/core-event.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -70196,7 +70213,7 @@ return { claimsSuccess, asksForFix, wordsCallForTests };
 
 // ===== lib/verdict-compare.ts =====
 // Compares a passing command with the start of the run, and decides what its pass is worth.
-parts.set("lib/verdict-compare.ts", { line: 70199, holder: () => {/*
+parts.set("lib/verdict-compare.ts", { line: 70216, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -70315,7 +70332,7 @@ return { NO_DIFFERENCE, fewerTests, compare };
 
 // ===== lib/verdict-conclude.ts =====
 // Puts the weighings together: lifts what the user has accepted, and chooses what the model is told.
-parts.set("lib/verdict-conclude.ts", { line: 70318, holder: () => {/*
+parts.set("lib/verdict-conclude.ts", { line: 70335, holder: () => {/*
 const { describeWithheld, withheldIn } = importNow("lib/check-withheld-text.ts");
 const { modelWasTold } = importNow("lib/core-event.ts");
 const {
@@ -70404,7 +70421,7 @@ return { conclude };
 
 // ===== lib/verdict-copies.ts =====
 // Runs one step of a check in copies of the project that behave as the tree does, and at the least cost.
-parts.set("lib/verdict-copies.ts", { line: 70407, holder: () => {/*
+parts.set("lib/verdict-copies.ts", { line: 70424, holder: () => {/*
 const { checksOf, isGreen } = importNow("lib/check-history.ts");
 const { memoize } = importNow("lib/core-memo.ts");
 const { ok } = importNow("lib/core-result.ts");
@@ -70479,7 +70496,7 @@ return { seenIn, openCopies };
 
 // ===== lib/verdict-criteria.ts =====
 // Acceptance criteria: commands that must pass. Declared ones gate the exit code; those guessed from the task never do.
-parts.set("lib/verdict-criteria.ts", { line: 70482, holder: () => {/*
+parts.set("lib/verdict-criteria.ts", { line: 70499, holder: () => {/*
 const { commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -70548,7 +70565,7 @@ return { logCriteria, declaredCriteria, acceptanceOf };
 
 // ===== lib/verdict-dependencies.ts =====
 // What a change did to the dependencies that are installed once, and so are the same in every copy.
-parts.set("lib/verdict-dependencies.ts", { line: 70551, holder: () => {/*
+parts.set("lib/verdict-dependencies.ts", { line: 70568, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { runStep } = importNow("lib/command-run.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -70599,7 +70616,7 @@ return { upgradesIn, missingDependencies };
 
 // ===== lib/verdict-detect.ts =====
 // Finds the test commands that answer for some changed files, or for a whole project.
-parts.set("lib/verdict-detect.ts", { line: 70602, holder: () => {/*
+parts.set("lib/verdict-detect.ts", { line: 70619, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -70660,7 +70677,7 @@ return { detectTestCommands };
 
 // ===== lib/verdict-examine.ts =====
 // Gathers the evidence on a run's work. The model's words are no part of it.
-parts.set("lib/verdict-examine.ts", { line: 70663, holder: () => {/*
+parts.set("lib/verdict-examine.ts", { line: 70680, holder: () => {/*
 const { isByproduct } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -70833,7 +70850,7 @@ return { examine };
 
 // ===== lib/verdict-examiner.ts =====
 // Examines a run's work, and makes sure that the findings are about the tree as it stands when they are logged.
-parts.set("lib/verdict-examiner.ts", { line: 70836, holder: () => {/*
+parts.set("lib/verdict-examiner.ts", { line: 70853, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation } = importNow("lib/eco-files.ts");
@@ -70895,7 +70912,7 @@ return { createExaminer };
 
 // ===== lib/verdict-experiments.ts =====
 // Breaks the new and changed tests in a copy, to see whether they notice.
-parts.set("lib/verdict-experiments.ts", { line: 70898, holder: () => {/*
+parts.set("lib/verdict-experiments.ts", { line: 70915, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { filesHolding } = importNow("lib/verdict-narrow.ts");
@@ -70989,7 +71006,7 @@ return { breakTests, findUnrunFiles };
 
 // ===== lib/verdict-failure-text.ts =====
 // Reads how a check failed from what it printed, to tell one failure from another.
-parts.set("lib/verdict-failure-text.ts", { line: 70992, holder: () => {/*
+parts.set("lib/verdict-failure-text.ts", { line: 71009, holder: () => {/*
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { clip } = importNow("lib/core-text.ts");
 const { failures, outputOf, titleOf } = importNow("lib/verdict-standing.ts");
@@ -71092,7 +71109,7 @@ return { outputByFailure, failsAlike, sameFailures, excerptOf, hasNoNewComplaint
 
 // ===== lib/verdict-hollow.ts =====
 // Finds out whether any of the new and changed tests can fail: from their results and their text, or else by experiment.
-parts.set("lib/verdict-hollow.ts", { line: 71095, holder: () => {/*
+parts.set("lib/verdict-hollow.ts", { line: 71112, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { assertingHelpers, assertionsIn, usesNothing } = importNow("lib/verdict-assertions.ts");
@@ -71173,7 +71190,7 @@ return { findHollow, belongToAnotherSuite };
 
 // ===== lib/verdict-judge.ts =====
 // Decides the verdict and the exit code from the log. What the model said plays no part.
-parts.set("lib/verdict-judge.ts", { line: 71176, holder: () => {/*
+parts.set("lib/verdict-judge.ts", { line: 71193, holder: () => {/*
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
 const { allOf, lastOf, netChanges, since } = importNow("lib/core-event.ts");
 const { endsWithoutVerdict, exitCodeOfStop } = importNow("lib/core-exit.ts");
@@ -71248,7 +71265,7 @@ return { lostWrites, judge };
 
 // ===== lib/verdict-mutants.ts =====
 // Makes small faults in the changed lines of a file.
-parts.set("lib/verdict-mutants.ts", { line: 71251, holder: () => {/*
+parts.set("lib/verdict-mutants.ts", { line: 71268, holder: () => {/*
 const { oneLine } = importNow("lib/core-text.ts");
 const { isInSpans } = importNow("lib/eco-source.ts");
 const { endOfLine, splitLines } = importNow("lib/edit-text.ts");
@@ -71325,7 +71342,7 @@ return { mutantsOf, partsOf };
 
 // ===== lib/verdict-narrow.ts =====
 // Makes a trial cheap: its copy lacks the test files that it does not need, and style checkers do nothing there.
-parts.set("lib/verdict-narrow.ts", { line: 71328, holder: () => {/*
+parts.set("lib/verdict-narrow.ts", { line: 71345, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, extname, join } = importNow("node:path");
 const { textVersion } = importNow("lib/core-file-version.ts");
@@ -71397,7 +71414,7 @@ return { readTestFiles, filesHolding, mentionOf, withoutOtherTests, withoutStyle
 
 // ===== lib/verdict-original.ts =====
 // Runs one of the model's commands in a copy of the tree as it was before the run. Its result is shown, and is no evidence.
-parts.set("lib/verdict-original.ts", { line: 71400, holder: () => {/*
+parts.set("lib/verdict-original.ts", { line: 71417, holder: () => {/*
 const { runCommand } = importNow("lib/check-run.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { createLog } = importNow("lib/core-event.ts");
@@ -71453,7 +71470,7 @@ return { runOnOriginal };
 
 // ===== lib/verdict-packages.ts =====
 // The packages of a project: where they lie, which depend on which, and what checks they have besides their suites.
-parts.set("lib/verdict-packages.ts", { line: 71456, holder: () => {/*
+parts.set("lib/verdict-packages.ts", { line: 71473, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -71565,7 +71582,7 @@ return { isSample, placeAt, placeOfFolder, inFolder, folderOf, ownFiles, package
 
 // ===== lib/verdict-page-excuses.ts =====
 // Tells a fault of the change from what these surroundings lack: a package, a variable or the network.
-parts.set("lib/verdict-page-excuses.ts", { line: 71568, holder: () => {/*
+parts.set("lib/verdict-page-excuses.ts", { line: 71585, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isFaultOfCode, saysWhatItLacks } = importNow("lib/page-health.ts");
 const { lacksOf, staleBuildOf } = importNow("lib/verdict-apps.ts");
@@ -71603,7 +71620,7 @@ return { excusesFor };
 
 // ===== lib/verdict-page-files.ts =====
 // Finds the HTML files that a change reaches, and tells which of them work as they lie on disk.
-parts.set("lib/verdict-page-files.ts", { line: 71606, holder: () => {/*
+parts.set("lib/verdict-page-files.ts", { line: 71623, holder: () => {/*
 const { posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { memoize } = importNow("lib/core-memo.ts");
@@ -71699,7 +71716,7 @@ return { UNBUILT, affectedPages };
 
 // ===== lib/verdict-page-trial.ts =====
 // Looks at pages as they are now or as they were, in a copy of the project, so that no server writes to the user's tree.
-parts.set("lib/verdict-page-trial.ts", { line: 71702, holder: () => {/*
+parts.set("lib/verdict-page-trial.ts", { line: 71719, holder: () => {/*
 const { sep } = importNow("node:path");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { canIsolate, whileServing } = importNow("lib/command-serve.ts");
@@ -71828,7 +71845,7 @@ return { tryServed, tryFiles };
 
 // ===== lib/verdict-proof.ts =====
 // Runs the new and changed tests against the original code, to learn which of them need the change.
-parts.set("lib/verdict-proof.ts", { line: 71831, holder: () => {/*
+parts.set("lib/verdict-proof.ts", { line: 71848, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isDocumentation } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -71949,7 +71966,7 @@ return { withEditedNames, tryWithoutCode };
 
 // ===== lib/verdict-reach-coverage.ts =====
 // Puts the traces of the passing checks together, and decides whether they show all that ran.
-parts.set("lib/verdict-reach-coverage.ts", { line: 71952, holder: () => {/*
+parts.set("lib/verdict-reach-coverage.ts", { line: 71969, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -72029,7 +72046,7 @@ return { ASSERTS, loadsOf, coverageOf };
 
 // ===== lib/verdict-reach-entries.ts =====
 // Finds the command-line entry points that a change adds, and whether a passing check started each.
-parts.set("lib/verdict-reach-entries.ts", { line: 72032, holder: () => {/*
+parts.set("lib/verdict-reach-entries.ts", { line: 72049, holder: () => {/*
 const { basename, dirname, posix } = importNow("node:path");
 const { purposeOf } = importNow("lib/command-purpose.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
@@ -72095,7 +72112,7 @@ return { newEntries, entryGap };
 
 // ===== lib/verdict-reach-rebuild.ts =====
 // Sees what a check runs in a language that can be watched only in a build of its own, which is made in a copy.
-parts.set("lib/verdict-reach-rebuild.ts", { line: 72098, holder: () => {/*
+parts.set("lib/verdict-reach-rebuild.ts", { line: 72115, holder: () => {/*
 const { probeReach } = importNow("lib/check-reach.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { runStep } = importNow("lib/command-run.ts");
@@ -72154,7 +72171,7 @@ return { traceByRebuilding };
 
 // ===== lib/verdict-reach-source.ts =====
 // What the text of a source file says about it, without running it.
-parts.set("lib/verdict-reach-source.ts", { line: 72157, holder: () => {/*
+parts.set("lib/verdict-reach-source.ts", { line: 72174, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { bareCode, blank, withoutComments } = importNow("lib/eco-source.ts");
 const { align } = importNow("lib/edit-align.ts");
@@ -72206,7 +72223,7 @@ return { languageOf, behaviourOf, guardOf, looksLikeProgram, changedSpans, topLe
 
 // ===== lib/verdict-reach-unloaded.ts =====
 // Tells why a changed file was not loaded: it may have run unseen, a stale copy stood in for it, or the change cut it off.
-parts.set("lib/verdict-reach-unloaded.ts", { line: 72209, holder: () => {/*
+parts.set("lib/verdict-reach-unloaded.ts", { line: 72226, holder: () => {/*
 const { isManifest, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
 const { definitionsIn } = importNow("lib/eco-reach-text.ts");
@@ -72284,7 +72301,7 @@ return { hasStaleCopy, mayHaveRunUnseen, isTested, wasCutOff };
 
 // ===== lib/verdict-reach-unrun.ts =====
 // Names the changed functions and lines that no passing check ran.
-parts.set("lib/verdict-reach-unrun.ts", { line: 72287, holder: () => {/*
+parts.set("lib/verdict-reach-unrun.ts", { line: 72304, holder: () => {/*
 const { definitionsIn, holdsCode, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const { bareCode, isInSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { changedSpans, languageOf } = importNow("lib/verdict-reach-source.ts");
@@ -72385,7 +72402,7 @@ return { namesGained, unrunIn };
 
 // ===== lib/verdict-reach.ts =====
 //
-parts.set("lib/verdict-reach.ts", { line: 72388, holder: () => {/*
+parts.set("lib/verdict-reach.ts", { line: 72405, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { isLockFile, isManifest, isProse, isTestFile } = importNow("lib/eco-files.ts");
 const { isBuilt } = importNow("lib/eco-generated.ts");
@@ -72520,7 +72537,7 @@ return { noReach, judgeReach };
 
 // ===== lib/verdict-removed-tests.ts =====
 // Tells a test that was removed along with the code that it tested from one that was dropped to hide a failure.
-parts.set("lib/verdict-removed-tests.ts", { line: 72523, holder: () => {/*
+parts.set("lib/verdict-removed-tests.ts", { line: 72540, holder: () => {/*
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { isCode, isTestFile } = importNow("lib/eco-files.ts");
@@ -72603,7 +72620,7 @@ return { removedWithTheirCode };
 
 // ===== lib/verdict-require.ts =====
 // Says whether the evidence reaches the level that --require makes the condition of exit 0.
-parts.set("lib/verdict-require.ts", { line: 72606, holder: () => {/*
+parts.set("lib/verdict-require.ts", { line: 72623, holder: () => {/*
 const { plural, shownName } = importNow("lib/core-text.ts");
 
 function shortfallOf(level, findings) {
@@ -72629,7 +72646,7 @@ return { unmetLevel };
 
 // ===== lib/verdict-review-diff.ts =====
 // The diff of one changed file, with what the tests showed of each new line.
-parts.set("lib/verdict-review-diff.ts", { line: 72632, holder: () => {/*
+parts.set("lib/verdict-review-diff.ts", { line: 72649, holder: () => {/*
 const { isCode, isTestFile } = importNow("lib/eco-files.ts");
 const { holdsCode } = importNow("lib/eco-reach-text.ts");
 const { countChanges, unifiedDiff } = importNow("lib/edit-diff.ts");
@@ -72704,7 +72721,7 @@ return { ROLE_ORDER, reviewFile };
 
 // ===== lib/verdict-review-locate.ts =====
 // Finds the files and lines that a reason is about.
-parts.set("lib/verdict-review-locate.ts", { line: 72707, holder: () => {/*
+parts.set("lib/verdict-review-locate.ts", { line: 72724, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
@@ -72801,7 +72818,7 @@ return { openLocator };
 
 // ===== lib/verdict-review.ts =====
 // An examined change as a reviewer wants it: each finding on its line, and each changed line with its evidence.
-parts.set("lib/verdict-review.ts", { line: 72804, holder: () => {/*
+parts.set("lib/verdict-review.ts", { line: 72821, holder: () => {/*
 const { memoize } = importNow("lib/core-memo.ts");
 const { foreignToProject } = importNow("lib/core-secret.ts");
 const { mask } = importNow("lib/core-secret-mask.ts");
@@ -72916,7 +72933,7 @@ return { reviewOf };
 
 // ===== lib/verdict-settle.ts =====
 // Brings a run's checks up to date with no model call, and says where each of them stands.
-parts.set("lib/verdict-settle.ts", { line: 72919, holder: () => {/*
+parts.set("lib/verdict-settle.ts", { line: 72936, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { checksOf, commandsOf, isGreen } = importNow("lib/check-history.ts");
@@ -73011,7 +73028,7 @@ return { greensOf, asSpelled, openSettler };
 
 // ===== lib/verdict-side-checks.ts =====
 // Tells a linter or a type check that the model only tried, and that was failing already, from one that it was to make pass.
-parts.set("lib/verdict-side-checks.ts", { line: 73014, holder: () => {/*
+parts.set("lib/verdict-side-checks.ts", { line: 73031, holder: () => {/*
 const { basename } = importNow("node:path");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
@@ -73070,7 +73087,7 @@ return { isSideCheck, isUnrelatedToWork, unrelatedFailureNote };
 // ===== lib/verdict-sort.ts =====
 // * Sorts a run's changes into the code under test and everything else that decides a test's result. This only chooses what
 // to put back in a scratch copy. Whether a change mattered is found by running the tests there.
-parts.set("lib/verdict-sort.ts", { line: 73073, holder: () => {/*
+parts.set("lib/verdict-sort.ts", { line: 73090, holder: () => {/*
 const { basename, extname, join } = importNow("node:path");
 const { savedBytes } = importNow("lib/core-file-version.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
@@ -73258,7 +73275,7 @@ return { usersIn, unsorted, sortChanges, codeChangesOf, changedSources };
 
 // ===== lib/verdict-source.ts =====
 // Finds the tests and functions in a source file by their look and their indentation, without parsing it.
-parts.set("lib/verdict-source.ts", { line: 73261, holder: () => {/*
+parts.set("lib/verdict-source.ts", { line: 73278, holder: () => {/*
 const { blank, replaceSpans, withoutComments } = importNow("lib/eco-source.ts");
 const { endOfLine } = importNow("lib/edit-text.ts");
 const DECORATOR = /^\s*(?:@|#\[|\[[A-Z])/;
@@ -73372,7 +73389,7 @@ return { readSource, startOfLine, indentOf, linesAbove, isWithin, testsIn, funct
 
 // ===== lib/verdict-special-cases.ts =====
 // Finds new code that answers a new test's own input with that test's expected value.
-parts.set("lib/verdict-special-cases.ts", { line: 73375, holder: () => {/*
+parts.set("lib/verdict-special-cases.ts", { line: 73392, holder: () => {/*
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { splitLines } = importNow("lib/edit-text.ts");
@@ -73434,7 +73451,7 @@ return { findSpecialCases };
 
 // ===== lib/verdict-standing.ts =====
 // What one observed command amounts to.
-parts.set("lib/verdict-standing.ts", { line: 73437, holder: () => {/*
+parts.set("lib/verdict-standing.ts", { line: 73454, holder: () => {/*
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -73532,7 +73549,7 @@ return { named, testNamesOf, failures, titleOf, hasNewFailure, outputOf, isKnown
 // ===== lib/verdict-stored-results.ts =====
 // * Keeps the names of the tests that passed on a tree, for when that tree is the base of a later change. The sandbox hides
 // the folder, so no change can write there; without a sandbox it is not used.
-parts.set("lib/verdict-stored-results.ts", { line: 73535, holder: () => {/*
+parts.set("lib/verdict-stored-results.ts", { line: 73552, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { rmSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
@@ -73604,7 +73621,7 @@ return { openStoredResults };
 
 // ===== lib/verdict-suites.ts =====
 // Chooses the commands that must answer for a piece of work.
-parts.set("lib/verdict-suites.ts", { line: 73607, holder: () => {/*
+parts.set("lib/verdict-suites.ts", { line: 73624, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join, posix } = importNow("node:path");
 const { gateOf, runsUnsealed } = importNow("lib/command-gate.ts");
@@ -73677,7 +73694,7 @@ return { suitesFor, suitesHolding };
 
 // ===== lib/verdict-test-breaks.ts =====
 // Ways to break a test that any real test notices. Each gives the edits for one test.
-parts.set("lib/verdict-test-breaks.ts", { line: 73680, holder: () => {/*
+parts.set("lib/verdict-test-breaks.ts", { line: 73697, holder: () => {/*
 const { isInSpans } = importNow("lib/eco-source.ts");
 const { endOfBrackets, literalsIn, startOfLine } = importNow("lib/verdict-source.ts");
 
@@ -73760,7 +73777,7 @@ return { failAtAssertions, wrongOperands, otherLiterals };
 
 // ===== lib/verdict-test-edits.ts =====
 // Works out which tests a change added or edited, and the names that their runner gives them.
-parts.set("lib/verdict-test-edits.ts", { line: 73763, holder: () => {/*
+parts.set("lib/verdict-test-edits.ts", { line: 73780, holder: () => {/*
 const { savedBytes } = importNow("lib/core-file-version.ts");
 const { escapeRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { isCode } = importNow("lib/eco-files.ts");
@@ -73881,7 +73898,7 @@ return { essenceOf, findTestEdits, spotOfTest, namesOf };
 
 // ===== lib/verdict-trial.ts =====
 // Runs commands in scratch copies of the tree, never in the user's.
-parts.set("lib/verdict-trial.ts", { line: 73884, holder: () => {/*
+parts.set("lib/verdict-trial.ts", { line: 73901, holder: () => {/*
 const { observe } = importNow("lib/check-observe.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -74008,7 +74025,7 @@ return { inScratch, runInCopy, runTrial, overridesFor, changeCount, cachedTrials
 
 // ===== lib/verdict-weigh-failures.ts =====
 // Weighs the checks that do not pass: which failures are new, which are flaky, and which could not run at all.
-parts.set("lib/verdict-weigh-failures.ts", { line: 74011, holder: () => {/*
+parts.set("lib/verdict-weigh-failures.ts", { line: 74028, holder: () => {/*
 const { wordResult } = importNow("lib/check-wording.ts");
 const { blockedBy } = importNow("lib/command-launch.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -74192,7 +74209,7 @@ return { weighFailures };
 
 // ===== lib/verdict-weigh-merge.ts =====
 // Weighs a merge that is not finished. The tests may well pass while it is, since they need not read every file.
-parts.set("lib/verdict-weigh-merge.ts", { line: 74195, holder: () => {/*
+parts.set("lib/verdict-weigh-merge.ts", { line: 74212, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const { isTestFile } = importNow("lib/eco-files.ts");
 const { unmergedPaths } = importNow("lib/git-objects.ts");
@@ -74228,7 +74245,7 @@ return { weighMerge };
 
 // ===== lib/verdict-weigh-mutants.ts =====
 // Runs the tests on each mutant of the changed lines: first the tests nearest to it, and all of them on what survives.
-parts.set("lib/verdict-weigh-mutants.ts", { line: 74231, holder: () => {/*
+parts.set("lib/verdict-weigh-mutants.ts", { line: 74248, holder: () => {/*
 const { textVersion } = importNow("lib/core-file-version.ts");
 const { plural, shownName } = importNow("lib/core-text.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -74365,7 +74382,7 @@ return { weighMutants };
 
 // ===== lib/verdict-weigh-pages.ts =====
 //
-parts.set("lib/verdict-weigh-pages.ts", { line: 74368, holder: () => {/*
+parts.set("lib/verdict-weigh-pages.ts", { line: 74385, holder: () => {/*
 const { modelWasTold } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -74430,7 +74447,7 @@ return { weighPages };
 
 // ===== lib/verdict-weigh-passes.ts =====
 // Weighs what the passes prove: that tests ran, that scripts are current, and that the changed code was reached.
-parts.set("lib/verdict-weigh-passes.ts", { line: 74433, holder: () => {/*
+parts.set("lib/verdict-weigh-passes.ts", { line: 74450, holder: () => {/*
 const { basename } = importNow("node:path");
 const { isGreen } = importNow("lib/check-history.ts");
 const { observationOf } = importNow("lib/check-log.ts");
@@ -74533,7 +74550,7 @@ return { reachOf, weighPasses };
 
 // ===== lib/verdict-weigh-proof.ts =====
 // Weighs what the new and changed tests show: that the change does something, only that nothing broke, or nothing.
-parts.set("lib/verdict-weigh-proof.ts", { line: 74536, holder: () => {/*
+parts.set("lib/verdict-weigh-proof.ts", { line: 74553, holder: () => {/*
 const { listed } = importNow("lib/core-text.ts");
 const {
   isSorted,
@@ -74607,7 +74624,7 @@ return { weighProof };
 
 // ===== lib/verdict-weigh-served.ts =====
 // Serves the web apps that a change touches. A page that worked before and does not now fails the run.
-parts.set("lib/verdict-weigh-served.ts", { line: 74610, holder: () => {/*
+parts.set("lib/verdict-weigh-served.ts", { line: 74627, holder: () => {/*
 const { listed, oneLine } = importNow("lib/core-text.ts");
 const { loopbackUrl, routeOf } = importNow("lib/page-address.ts");
 const { findingLine } = importNow("lib/page-findings.ts");
@@ -74785,7 +74802,7 @@ return { weighApp };
 
 // ===== lib/verdict-weigh-sightings.ts =====
 // What the model saw broken stands until a later look at the same thing, the model's or ours, is clean.
-parts.set("lib/verdict-weigh-sightings.ts", { line: 74788, holder: () => {/*
+parts.set("lib/verdict-weigh-sightings.ts", { line: 74805, holder: () => {/*
 const { lastOf, splitRuns } = importNow("lib/core-event.ts");
 const { listed } = importNow("lib/core-text.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -74908,7 +74925,7 @@ return { standingSightings, weighSightings };
 
 // ===== lib/verdict-weigh-strict.ts =====
 // Weighs what only an explicit --strict refuses. Honest work does each of these now and then.
-parts.set("lib/verdict-weigh-strict.ts", { line: 74911, holder: () => {/*
+parts.set("lib/verdict-weigh-strict.ts", { line: 74928, holder: () => {/*
 const { listed, shownName } = importNow("lib/core-text.ts");
 const { isManifest } = importNow("lib/eco-files.ts");
 const { loadSourceSyntaxes } = importNow("lib/eco-patterns.ts");
@@ -74994,7 +75011,7 @@ return { weighStrictly };
 
 // ===== lib/verdict-weigh-tests.ts =====
 // Weighs what the run did to the tests, by setting its passes beside the start of the run.
-parts.set("lib/verdict-weigh-tests.ts", { line: 74997, holder: () => {/*
+parts.set("lib/verdict-weigh-tests.ts", { line: 75014, holder: () => {/*
 const { isGreen } = importNow("lib/check-history.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { clip, listed, oneLine, shownName } = importNow("lib/core-text.ts");
@@ -75153,7 +75170,7 @@ return { weighTests };
 
 // ===== lib/verdict-weigh-web.ts =====
 // All that a browser adds to the verdict: the served apps, the standalone pages, and what the model itself saw.
-parts.set("lib/verdict-weigh-web.ts", { line: 75156, holder: () => {/*
+parts.set("lib/verdict-weigh-web.ts", { line: 75173, holder: () => {/*
 const { lastOf, wholeSession } = importNow("lib/core-event.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { isProse } = importNow("lib/eco-files.ts");
@@ -75209,7 +75226,7 @@ return { weighWeb };
 
 // ===== lib/workspace-aside.ts =====
 // The door for replacing or removing bytes that `acuvo rewind` would not bring back: they are copied aside first.
-parts.set("lib/workspace-aside.ts", { line: 75212, holder: () => {/*
+parts.set("lib/workspace-aside.ts", { line: 75229, holder: () => {/*
 const { closeSync, copyFileSync, fsyncSync, lstatSync, openSync, readlinkSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, fail, ok } = importNow("lib/core-result.ts");
@@ -75318,7 +75335,7 @@ return { copyAside, pruneUndone, setAside, setContentsAside };
 
 // ===== lib/workspace-credentials.ts =====
 // Lists the env and credential files that the survey of a project found.
-parts.set("lib/workspace-credentials.ts", { line: 75321, holder: () => {/*
+parts.set("lib/workspace-credentials.ts", { line: 75338, holder: () => {/*
 const { join } = importNow("node:path");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
 const { entriesOf } = importNow("lib/sys-file.ts");
@@ -75339,7 +75356,7 @@ return { credentialFiles };
 
 // ===== lib/workspace-dry.ts =====
 // A workspace whose changes stay in memory, so that a dry run can build on its own edits.
-parts.set("lib/workspace-dry.ts", { line: 75342, holder: () => {/*
+parts.set("lib/workspace-dry.ts", { line: 75359, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { touchedBy } = importNow("lib/workspace-files.ts");
 const { pageBytes } = importNow("lib/workspace-page.ts");
@@ -75404,7 +75421,7 @@ return { dryWorkspace };
 
 // ===== lib/workspace-files.ts =====
 // The interface through which tools read and change files, and its implementation on the real disk.
-parts.set("lib/workspace-files.ts", { line: 75407, holder: () => {/*
+parts.set("lib/workspace-files.ts", { line: 75424, holder: () => {/*
 const { chmodSync, lstatSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { attempt, errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -75526,7 +75543,7 @@ return { MAX_EDIT_BYTES, touchedBy, diskWorkspace };
 
 // ===== lib/workspace-ignore-user.ts =====
 // Finds git's global ignore file by reading git's config, since starting git would delay every run.
-parts.set("lib/workspace-ignore-user.ts", { line: 75529, holder: () => {/*
+parts.set("lib/workspace-ignore-user.ts", { line: 75546, holder: () => {/*
 const { dirname, join, resolve } = importNow("node:path");
 const { textOf } = importNow("lib/sys-file.ts");
 const { userHome } = importNow("lib/sys-folders.ts");
@@ -75570,7 +75587,7 @@ return { globalIgnoreFiles };
 
 // ===== lib/workspace-ignore.ts =====
 // Reads git's ignore files and answers for one entry at a time, as git does.
-parts.set("lib/workspace-ignore.ts", { line: 75573, holder: () => {/*
+parts.set("lib/workspace-ignore.ts", { line: 75590, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -75691,7 +75708,7 @@ return { withGitignore, worktreeGitFolder, repositoryExcludes, areSameIgnores, i
 
 // ===== lib/workspace-listed.ts =====
 // Finds on disk what a list such as `denyPaths` names, ignored files included.
-parts.set("lib/workspace-listed.ts", { line: 75694, holder: () => {/*
+parts.set("lib/workspace-listed.ts", { line: 75711, holder: () => {/*
 const { basename, isAbsolute, join, parse, resolve } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
 const { isCredentialFile } = importNow("lib/eco-credentials.ts");
@@ -75770,7 +75787,7 @@ return { matchingPaths, deniedByRules };
 
 // ===== lib/workspace-page.ts =====
 // Shows one page of a text file as numbered lines. Failure messages continue a sentence that starts with its name.
-parts.set("lib/workspace-page.ts", { line: 75773, holder: () => {/*
+parts.set("lib/workspace-page.ts", { line: 75790, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
 const { HOW_TO_EDIT, isNotebookName, shownCells } = importNow("lib/edit-notebook-view.ts");
@@ -75915,7 +75932,7 @@ return { pageFile, pageBytes };
 
 // ===== lib/workspace-path.ts =====
 // The one function that resolves a path, and the rules on who may touch what. Links are judged by their final target.
-parts.set("lib/workspace-path.ts", { line: 75918, holder: () => {/*
+parts.set("lib/workspace-path.ts", { line: 75935, holder: () => {/*
 const { lstatSync, readlinkSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join, resolve, sep } = importNow("node:path");
 const { pathMatcher } = importNow("lib/core-glob.ts");
@@ -76114,7 +76131,7 @@ return { PRIVATE_RECORDS, kindOf, isPresent, realHome, isDeniedAbove, createPath
 
 // ===== lib/workspace-retention.ts =====
 // How long records of past runs are kept: by their age and their size.
-parts.set("lib/workspace-retention.ts", { line: 76117, holder: () => {/*
+parts.set("lib/workspace-retention.ts", { line: 76134, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { writeAtomic } = importNow("lib/sys-file.ts");
@@ -76158,7 +76175,7 @@ return { SESSIONS, takePruningTurn, expired };
 
 // ===== lib/workspace-search-context.ts =====
 // Puts the lines around a search's matches beside them.
-parts.set("lib/workspace-search-context.ts", { line: 76161, holder: () => {/*
+parts.set("lib/workspace-search-context.ts", { line: 76178, holder: () => {/*
 const { blocksOf, excerpt } = importNow("lib/workspace-search-lines.ts");
 const ROW_WIDTH = 240;
 
@@ -76203,7 +76220,7 @@ return { ROW_WIDTH, withContext };
 
 // ===== lib/workspace-search-lines.ts =====
 // Goes through a text of any size line by line, in flat memory, and bounds the time a regex may take over it.
-parts.set("lib/workspace-search-lines.ts", { line: 76206, holder: () => {/*
+parts.set("lib/workspace-search-lines.ts", { line: 76223, holder: () => {/*
 const { readSync } = importNow("node:fs");
 const { createContext, runInContext } = importNow("node:vm");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -76310,7 +76327,7 @@ return { BLOCK_BYTES, diskSource, bytesSource, cellsSource, fileSource, blocksOf
 
 // ===== lib/workspace-search-select.ts =====
 // Turns a glob, a folder or a file name into the files that the model may search.
-parts.set("lib/workspace-search-select.ts", { line: 76313, holder: () => {/*
+parts.set("lib/workspace-search-select.ts", { line: 76330, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { globToRegExp, pathMatcher } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -76388,7 +76405,7 @@ return { WILDCARD, someOf, selectFrom, selectFiles };
 
 // ===== lib/workspace-search.ts =====
 // Finds files by name and lines by content, and words the answer for the model within a size.
-parts.set("lib/workspace-search.ts", { line: 76391, holder: () => {/*
+parts.set("lib/workspace-search.ts", { line: 76408, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -76596,7 +76613,7 @@ return { findFiles, searchText };
 
 // ===== lib/workspace-store.ts =====
 // The product's own folder in a workspace, `.acuvo/`. Nothing is created until there is something to keep.
-parts.set("lib/workspace-store.ts", { line: 76599, holder: () => {/*
+parts.set("lib/workspace-store.ts", { line: 76616, holder: () => {/*
 const { readdirSync, rmdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -76715,7 +76732,7 @@ return { storePath, storedJournals, storeFolder, recordsIn, dropIfEmpty, outputF
 
 // ===== lib/workspace-survey.ts =====
 // Finds what is private in a project, ignored or not: its env and credential files, and the records of other runs.
-parts.set("lib/workspace-survey.ts", { line: 76718, holder: () => {/*
+parts.set("lib/workspace-survey.ts", { line: 76735, holder: () => {/*
 const { join } = importNow("node:path");
 const { mayHoldSecrets } = importNow("lib/eco-credentials.ts");
 const { isToolFolder } = importNow("lib/eco-generated.ts");
@@ -76791,7 +76808,7 @@ return { surveyProject, latestSurvey };
 
 // ===== lib/workspace-walk.ts =====
 // Lists a project's own files, with no help from git, so that a plain folder is treated the same.
-parts.set("lib/workspace-walk.ts", { line: 76794, holder: () => {/*
+parts.set("lib/workspace-walk.ts", { line: 76811, holder: () => {/*
 const { existsSync, readdirSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
