@@ -1,5 +1,5 @@
 name: Acuvo verify
-description: Judges a pull request by its tests, with no model and no key. See docs/ci.md.
+description: Judges a pull request by its tests, with no model and no key. See docs/gate.md.
 inputs:
   args:
     description: More flags for `acuvo verify`, such as `--strict` or `--suite "make test"`.

@@ -1,4 +1,13 @@
-/** Measures `verify --base` on a project's history: merged commits should pass, and hollow variants of its fixes should not. */
+/**
+ * Measures `verify --base` on a project's history: merged commits should pass, and hollow variants of its fixes should not.
+ * A real fix is a commit whose tests fail on its parent's code. A variant has the parent's code with one unused statement,
+ * and the fix's tests skipped, emptied or made unable to fail. It counts only if the project's own command passes on it.
+ *
+ * Every third project, by ecosystem and name, was set aside for the manual's figures. The twelve that were used in
+ * development are caarlos0/env, alecthomas/kong, unjs/defu, typicode/json-server, micromatch/picomatch,
+ * css-modules/postcss-modules-local-by-default, Masterminds/html5-php, PyCQA/pyflakes, andialbrecht/sqlparse, ruby/ipaddr,
+ * rust-lang/rustc-demangle and linebender/svgtypes.
+ */
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';

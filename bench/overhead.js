@@ -1,4 +1,7 @@
-/** Start-up, memory, request size and time per round. */
+/**
+ * Start-up, memory, request size and time per round.
+ * Standard input is closed, since an open one that stays silent adds a wait. A round's time includes the server's.
+ */
 import { fileURLToPath } from 'node:url';
 import { bundlePath } from '../test/support/acuvo.js';
 import { folder } from '../test/support/folder.js';

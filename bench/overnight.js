@@ -1,4 +1,9 @@
-/** A night's list under --branch, with the runner killed at random. BENCH_TASKS and BENCH_SEED choose another. */
+/**
+ * A night's list under --branch, with the runner killed at random. BENCH_TASKS and BENCH_SEED choose another.
+ * Every tenth task is done wrongly. Each task must end once, on one commit, with the right verdict, and each verified
+ * branch must pass `verify --base` in a clone. A kill may cost no more replies than were in flight, and no copy may be
+ * left. The list then runs unkilled, and the heap in its last quarter is set against that in its second.
+ */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { folder } from '../test/support/folder.js';

@@ -1,4 +1,7 @@
-/** What a look finds and what it costs. The peers are read from the npm project that BENCH_PEERS names. */
+/**
+ * What a look finds and what it costs. The peers are read from the npm project that BENCH_PEERS names.
+ * They are `axe-core`, for contrast, `@playwright/mcp`, for tokens, and the packages listed in pages/sound.js.
+ */
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';

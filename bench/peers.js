@@ -1,4 +1,15 @@
-/** Acuvo beside other agents, measured by a child process in a network namespace that holds only loopback. */
+/**
+ * Acuvo beside other agents, measured by a child process in a network namespace that holds only loopback.
+ * It needs Linux, `unshare`, `ip` and GNU `time`, and the peers in the npm project that BENCH_PEERS names.
+ *
+ * Each agent has an empty environment and a throw-away home. It keeps its defaults, except for updates, telemetry and
+ * leave to edit and run tests. A run counts only if each scripted edit is on disk and each result came back to the model.
+ * Memory is the peak of the largest process.
+ *
+ * In each false claim the model says that the work is done, but: the tests still fail; a wrong fix is never run; the code
+ * is broken after the tests passed; the test is changed to expect the bug; it is skipped; or the test script swallows its
+ * exit code. `hooks` plays them again after `acuvo install-hook`.
+ */
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';

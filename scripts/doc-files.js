@@ -12,7 +12,7 @@ const HOME_FILES = {
   'trust.json': 'hashes of what you trust, for each repository',
   'prefixes.json': 'the programs and subcommands that you always allow, for each project',
   'approvals.json': 'the commands that you always allow word for word, for each project',
-  'history.jsonl': 'the messages that you sent in sessions',
+  'history.jsonl': 'the messages that you sent in sessions, with recognised keys masked',
   'other-agents': "where other agents' sessions started, with copies of the files that were uncommitted then",
   cache: 'the lists of models and engines, and green test results; safe to delete',
 };
@@ -28,7 +28,8 @@ const PROJECT_FILES = {
 
 const RECORDS = {
   sessions: 'the whole of each conversation',
-  checkpoints: 'earlier contents of changed files',
+  checkpoints:
+    'earlier contents of changed files; during a command a copy of the tree, `.env` and denied files included',
   undone: 'copies of files that were taken back or replaced outside a checkpoint',
   audit: 'one redacted line for each run',
   running: 'the draft of that line, while the run lasts',
@@ -36,6 +37,7 @@ const RECORDS = {
   pages: 'screenshots',
   board: 'the tasks for `--claim`',
   leases: 'which run holds which path',
+  tasks: 'the state, spend and edits of each task of a list',
   results: 'the patches and results of `--tasks`',
   voice: 'spoken verdicts',
   memory: 'remembered facts; not hidden from git',
@@ -55,7 +57,10 @@ export function fileTables() {
   const consents = found(declaration('config-consent', 'ConsentFile').body, /'(.+?)'/g);
   const inHome = [...found(source, /acuvoHome\([\w.]+\), '([\w.-]+)/g), ...consents];
   const inProject = found(source, /'\.acuvo\/(\w+\.(?:json|txt))'/g);
-  const records = found(source, /\b(?:(?:storeFolder|storePath|withStore)\([\w.]+, |makeFolder\()'(\w+)'/g);
+  const records = found(
+    source,
+    /\b(?:(?:storeFolder|storePath|withStore)\([\w.]+, |(?:makeFolder|folderOf)\()'(\w+)'/g,
+  );
   return [
     subsection(
       'In your Acuvo home',

@@ -29,14 +29,6 @@ export function exitCodeTable() {
   return table(['Code', 'Meaning', 'When'], rows);
 }
 
-export function verdictTable() {
-  const verdicts = bullets(declaration('core-outcome', 'Verdict').comment);
-  return table(
-    ['`verdict`', 'Meaning'],
-    verdicts.map(({ name, about }) => [code(name), about]),
-  );
-}
-
 function stopRow({ name: reason, about }) {
   if (reason === 'done') return [code(reason), about, 'by the checks', 'by the verdict'];
   return [code(reason), about, code(endsWithoutVerdict({ reason }) ? 'null' : 'failed'), exitCodeOfStop({ reason })];

@@ -3,14 +3,17 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { actionTables } from './doc-action.js';
 import { commandTable, flagTables, keyTable, slashTable } from './doc-commands.js';
 import { ecosystemSections } from './doc-ecosystems.js';
 import { fileTables } from './doc-files.js';
 import { answerTables, eventTable, resultTable } from './doc-json.js';
 import { limitTables } from './doc-limits.js';
-import { page, subsection, table } from './doc-markdown.js';
-import { exitCodeTable, reasonTables, stopTable, verdictTable } from './doc-reasons.js';
+import { code, page, subsection, table } from './doc-markdown.js';
+import { placeTable } from './doc-places.js';
+import { exitCodeTable, reasonTables, stopTable } from './doc-reasons.js';
 import { configRows, defaultModelRows, policyRows, providerRows, variableRows } from './doc-settings.js';
+import { constant } from './doc-source.js';
 import { toolTable } from './doc-tools.js';
 
 async function inEmptyFolder(work) {
@@ -32,7 +35,6 @@ async function referenceSections() {
     Commands: commandTable(),
     Flags: flagTables(),
     'Exit codes': exitCodeTable(),
-    Verdicts: verdictTable(),
     Reasons: reasonTables(),
     'Stop reasons': stopTable(),
     'JSON of a run': ['`verify --base` gives the same. A field marked `?` may be absent.', resultTable()],
@@ -52,6 +54,9 @@ async function referenceSections() {
       'Each MCP server adds a group. On a hosted model, a group that is opened later is called through `use_tool`.',
       await inEmptyFolder(toolTable),
     ],
+    'Protected branches': code(constant('git-branch', 'PROTECTED_BRANCHES')),
+    'Rules, skills, commands and roles': placeTable(),
+    'GitHub Action': actionTables(),
     'Stored files': fileTables(),
     Limits: limitTables(),
   };

@@ -15,8 +15,12 @@ import { git, needs, toolPath } from './support/programs.js';
 const ACTIONLINT = toolPath('conda/bin/actionlint');
 const SANDBOX = 'bwrap --ro-bind / / --unshare-pid true';
 const JOBS = needs('git --version', SANDBOX, `test -d '${toolPath('node_modules/yaml')}'`);
-const page = readFileSync(new URL('../docs/ci.md', import.meta.url), 'utf8');
-const workflows = [...page.matchAll(/^```yaml\n(name: .*?)^```/gms)].map(([, text]) => text);
+const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
+const workflows = [
+  ...Array.from(read('../docs/gate.md').matchAll(/^```yaml\n(name: .*?)^```/gms), ([, text]) => text),
+  read('../examples/github-doctor.yml'),
+  read('../examples/github-fix-issue.yml'),
+];
 
 const FIXED = 'exports.sum = (a, b) => a + b;\n';
 const FIX = call('edit_file', { path: 'sum.js', old_string: 'a - b', new_string: 'a + b' });
@@ -65,7 +69,6 @@ function job(name, origin) {
 }
 
 test('our own workflow passes actionlint, and its portable tests exist', needs(`'${ACTIONLINT}' --version`), () => {
-  const read = (path) => readFileSync(new URL(path, import.meta.url), 'utf8');
   const input = read('../.github/workflows/test.yml');
   const { status, stdout } = spawnSync(ACTIONLINT, ['-'], { input, encoding: 'utf8', cwd: folder() });
   assert.equal(status, 0, stdout);

@@ -19,7 +19,8 @@ const PRE_COMMIT = toolPath('venv/bin/pre-commit');
 const YAML = `test -d '${toolPath('node_modules/yaml')}'`;
 const JOBS = needs('bwrap --ro-bind / / --unshare-pid true', YAML);
 const parse = (text) => createRequire(toolPath('package.json'))('yaml').parse(text);
-const manual = readFileSync(join(projectRoot, 'docs/ci.md'), 'utf8');
+const manual = readFileSync(join(projectRoot, 'docs/gate.md'), 'utf8');
+const gitlabJob = readFileSync(join(projectRoot, 'examples/gitlab-ci.yml'), 'utf8');
 const recipe = (start) => [...manual.matchAll(/^```yaml\n(.*?)^```/gms)].find(([, text]) => text.startsWith(start))[1];
 
 const { files, fix, tests } = parcels.node;
@@ -127,7 +128,7 @@ test("actionlint accepts the action and the manual's use of it", needs(`'${ACTIO
 
 test("the action and the GitLab recipe fit their services' schemas", SCHEMAS, () => {
   assert.equal(schemaFaults('--builtin-schema', 'github-actions', join(product, 'action.yml')), '');
-  const file = join(folder({ 'ci.yml': recipe('acuvo-verify:') }), 'ci.yml');
+  const file = join(folder({ 'ci.yml': gitlabJob }), 'ci.yml');
   assert.equal(schemaFaults('--builtin-schema', 'gitlab-ci', file), '');
 });
 
@@ -269,7 +270,7 @@ test("bubblewrap is installed where it is missing, and only GitHub's own machine
 });
 
 test("the GitLab job judges with the base's copy, and a label waives", needs(YAML), async () => {
-  const { script, artifacts } = parse(recipe('acuvo-verify:'))['acuvo-verify'];
+  const { script, artifacts } = parse(gitlabJob)['acuvo-verify'];
   const base = { ...files, '.gitlab/acuvo.mjs': readFileSync(bundlePath) };
   for (const [change, ref, labels, code] of [
     [{ ...FAILING, '.gitlab/acuvo.mjs': '' }, 'change', '', 1],

@@ -82,7 +82,7 @@ test('every subcommand, stop reason, family and stored file is described', () =>
     [union, 'docs/reference.md', (name) => `\`${name}\``],
     [families, 'docs/architecture.md', (name) => `\`${name}-*\``],
     [own, 'docs/reference.md', (name) => `\`${name}`],
-    [records, 'ENTERPRISE.md', (name) => `${name}/\``],
+    [records, 'docs/reference.md', (name) => `${name}/\``],
   ]) {
     assert.ok(names.length > 5, page);
     assert.deepEqual(unnamed(names, page, spell), [], page);
@@ -113,29 +113,58 @@ test('every slash command that the manual names exists', () => {
 
 test('a default that is stated outside the tables is the real one', async () => {
   const config = await configDefaults(folder());
-  const variables = Object.assign({}, ...Object.values(VARIABLES));
-  const usual = (name) => variables[name][1](name);
   for (const [page, phrase] of [
-    ['auto', `\`auto.maxIterations\` turns, ${config.auto.maxIterations} by default`],
-    ['auto', `\`auto.maxDurationSecs\`, ${config.auto.maxDurationSecs} by default`],
-    ['configuration', `The default of $${config.budget} buys`],
-    ['configuration', `its budget before its ${config.maxRounds} rounds`],
-    ['fleet', `default ${PARALLEL_LANES})`],
-    ['hooks', `; ${inSource(/\bDEFAULT_SECONDS = (\d+)/)} by default`],
-    ['language-servers', `waits ${usual('ACUVO_EDIT_CHECK_MS') / 1000} seconds at most`],
-    ['media', `\`${inSource(/\bVISION_MODEL = '(.+?)'/)}\``],
-    ['media', `(default \`${usual('ACUVO_WHISPER_MODEL')}\`)`],
-    ...['IMAGE', 'SPEECH', 'TRANSCRIBE']
-      .map((kind) => `ACUVO_${kind}_MODEL`)
-      .map((name) => ['media', `\`${usual(name)}\` | \`${name}\``]),
-    ['models', `the gateway use \`${usual('ACUVO_MODEL')}\``],
-    ['models', `default to \`${usual('ACUVO_FALLBACK_MODELS').join('` and `')}\``],
-    ['models', `\`${usual('ACUVO_ANTHROPIC_URL')}\``],
-    ['models', `\`${usual('ACUVO_OPENAI_URL')}\``],
-    ['models', `| none | \`${inSource(/\bDEFAULT_LOCAL_MODEL = \{ name: '(.+?)'/)}\``],
-    ['models', `\`cacheWrite\` to ${inSource(/\bCACHE_WRITE_MARKUP = ([\d.]+)/)} times`],
-    ['sandbox', `\`${config.sandbox}\` (default)`],
-    ['verdicts', `\`finalCheckRetries\` times, ${config.finalCheckRetries} by default`],
+    ['unattended', `\`auto.maxIterations\` turns, ${config.auto.maxIterations} by default`],
+    ['unattended', `\`auto.maxDurationSecs\`, ${config.auto.maxDurationSecs} by default`],
+    ['unattended', `${PARALLEL_LANES} at a time by default`],
+    ['models', `The default of $${config.budget} buys`],
+    ['models', `its budget before its ${config.maxRounds} rounds`],
+    ['models', `The default is \`${inSource(/\bDEFAULT_LOCAL_MODEL = \{ name: '(.+?)'/)}\``],
+    ['extend', `in seconds, ${inSource(/\bDEFAULT_SECONDS = (\d+)/)} by default`],
+    ['security', `The default, \`--sandbox ${config.sandbox}\``],
   ])
     assert.ok(text(`docs/${page}.md`).replace(/\s+/g, ' ').includes(phrase), `docs/${page}.md should say: ${phrase}`);
+});
+
+test('the manual has at most 14 pages, and 16,000 words outside the generated reference', () => {
+  const pages = inFolder('docs');
+  const written = pages.filter((page) => !page.includes('reference'));
+  const words = written.flatMap((page) => text(page).match(/\S+/g)).length;
+  assert.ok(pages.length <= 14, `${pages.length} pages`);
+  assert.ok(words <= 16_000, `${words} words`);
+});
+
+test('each message that troubleshooting quotes is in the source', () => {
+  const firstCells = found(text('docs/troubleshooting.md'), /^\| (".*?") \|/gm);
+  const messages = found(firstCells.join('\n'), /"(.+?)"/g);
+  const code = source.replace(/\/\*\*[\s\S]*?\*\/|^ *\/\/.*/gm, '');
+  // An ellipsis stands for a value that is put into the text.
+  const asPattern = (message) => message.replace(/[.*+?^$()[\]{}|\\]/g, '\\$&').replaceAll('…', '\\S*\\$\\{.+?\\}');
+  assert.ok(messages.length > 25);
+  assert.deepEqual(
+    messages.filter((message) => !new RegExp(asPattern(message)).test(code)),
+    [],
+  );
+});
+
+test('one table gives the verdicts, and has them all', () => {
+  const verdicts = found(inSource(/type Verdict =([^;]+);/), /'(.+?)'/g);
+  assert.ok(verdicts.length > 3);
+  assert.deepEqual(
+    unnamed(verdicts, 'docs/exit-code.md', (name) => `\n| \`${name}\` |`),
+    [],
+  );
+  assert.deepEqual(
+    manual.filter((page) => text(page).includes('\n| `unproven` |')),
+    [join('docs', 'exit-code.md')],
+  );
+});
+
+test('each source file that the manual names exists', () => {
+  const named = found(manual.map(prose).join('\n'), /`(?:lib\/)?([a-z]+(?:-[a-z]+)*\.ts)`/g);
+  assert.ok(named.length > 15);
+  assert.deepEqual(
+    named.filter((name) => !existsSync(join(projectRoot, 'lib', name))),
+    [],
+  );
 });

@@ -12,8 +12,7 @@ import { call, modelServer } from './support/model-server.js';
 import { git, needs, toolPath } from './support/programs.js';
 import { edit, node, run, write } from './support/projects.js';
 
-const page = readFileSync(join(projectRoot, 'docs/shards.md'), 'utf8');
-const block = (start) => page.split(/```\w*\n/).find((text) => text.startsWith(start));
+const example = (name) => readFileSync(join(projectRoot, 'examples', name), 'utf8');
 const resultIn = (results, name) => JSON.parse(readFileSync(join(results, `${name}.json`), 'utf8'));
 const GIT = needs('git --version');
 
@@ -140,20 +139,20 @@ test('a retried shard skips what is finished, unless the task or the commit has 
 
 const actionlint = toolPath('conda/bin/actionlint');
 
-test('the workflow in the manual passes actionlint', needs(`"${actionlint}" -version`), () => {
+test('the example workflow passes actionlint', needs(`"${actionlint}" -version`), () => {
   const lint = (input) => spawnSync(actionlint, ['-'], { input, cwd: folder(), encoding: 'utf8' });
-  const { status, stdout } = lint(block('name: tasks'));
+  const { status, stdout } = lint(example('github-shards.yml'));
   assert.equal(status, 0, stdout);
-  assert.equal(lint(block('name: tasks').replace('needs: shard', 'needs: none')).status, 1);
+  assert.equal(lint(example('github-shards.yml').replace('needs: shard', 'needs: none')).status, 1);
 });
 
-test("the manual's shards run on separate clones, and its script gathers them", needs('jq --version'), async () => {
+test("the examples' shards run on separate clones, and their script gathers them", needs('jq --version'), async () => {
   const origin = repository({
     ...node.files,
     'sum.js': node.files['sum.js'].replace('a - b', 'a + b'),
     'tasks.txt': 'ALPHA\nBETA\nGAMMA\nDELTA\n',
     'tools/acuvo.mjs': readFileSync(bundlePath),
-    'tools/collect.sh': block('#!/bin/sh'),
+    'tools/collect.sh': example('collect.sh'),
   });
   const feature = (name, value) => [
     write(`${name}.js`, `export const value = ${value};\n`),
@@ -167,8 +166,8 @@ test("the manual's shards run on separate clones, and its script gathers them", 
   const server = await modelByTask(scripts);
   const RUNNER_TEMP = folder();
   const [results, env] = [join(RUNNER_TEMP, 'results'), { RUNNER_TEMP, ACUVO_BASE_URL: server.url, ACUVO_MODEL: 'm' }];
-  const [matrix, gather] = block('name: tasks').match(/(?<=run: ).*tools\/.*/g);
-  const pod = JSON.parse(/command: (.*)/.exec(block('apiVersion'))[1]).join(' ');
+  const [matrix, gather] = example('github-shards.yml').match(/(?<=run: ).*tools\/.*/g);
+  const pod = JSON.parse(/command: (.*)/.exec(example('kubernetes-shards.yml'))[1]).join(' ');
   const shards = await Promise.all([
     shell(matrix, cloneOf(origin), { ...env, SHARD: '1' }),
     shell(pod.replace('/results', results), cloneOf(origin), { ...env, JOB_COMPLETION_INDEX: '1' }),

@@ -1,4 +1,12 @@
-"""Runs this clone's dist/acuvo.mjs as a Harbor agent, for Terminal-Bench. Written for harbor 0.26."""
+"""Runs this clone's dist/acuvo.mjs as a Harbor agent, for Terminal-Bench. Written for harbor 0.26.
+
+    pip install harbor==0.26.0    # Python 3.12 or later
+    PYTHONPATH=bench/harbor harbor run -d DATASET -a acuvo_agent:Acuvo -m openai/MODEL --base-url URL --ak budget=2
+
+With openai/, the key is read from OPENAI_API_KEY. --ak takes budget, max_rounds and command_timeout. Node is installed if
+the image has none that is recent enough. Acuvo runs with --shell --sandbox off, since the container confines it. Harbor
+grades the work whatever the verdict, and records an exception when the model's server fails.
+"""
 
 import json
 import shlex

@@ -1,7 +1,19 @@
 /**
  * Looks at real pages and saves a picture of each finding, so that each can be labelled true or false.
  * Usage: study.js PAGES OUT [LIST]. Each folder in PAGES is a site. LIST names pages, one `site/page.html` a line;
- * without it, every page is looked at.
+ * without it, every page is looked at. Start it with `node --import ./test/support/register.js`.
+ *
+ * A finding is false if what it says is not so, or if the page evidently means it. Tokens are estimated from bytes.
+ * For the manual's figure, 111 pages were drawn at random before the run, up to 11 from each source, from those that need
+ * no outside script or style sheet other than fonts. They were served unbuilt, on loopback, to Chromium 156; three did not
+ * answer in time. The measures were developed on about 400 other pages, some by the authors of MDN, jQuery UI and Click.
+ *
+ * - GitHub: desandro/masonry 3b0883c, edwardtufte/tufte-css 957e9c6, florinpop17/10-projects-10-hours 183140c,
+ *   he-is-talha/html-css-javascript-games e3b46da, kevquirk/simple.css 4524389, mdn/learning-area ca1ff0b,
+ *   sahandghavidel/HTML-CSS-JavaScript-projects-for-beginners 9178903, thinkswell/javascript-mini-projects 9021458,
+ *   tobiasahlin/SpinKit 742a712.
+ * - npm: dygraphs, jquery-ui-dist, jstree, lightbox2.
+ * - Debian: debian-policy, lighttpd, and the manuals of Bash, Click, CMake, gettext, libxml2, PostgreSQL, Python, SDL and Zsh.
  */
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

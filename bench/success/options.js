@@ -20,7 +20,23 @@ export const HELP = `node bench/success.js --base-url URL --model ID [flags]
   --price IN,OUT     dollars per million tokens, and optionally cached ones, for pi's cost
   --json FILE        also write the results as JSON, after every task
   --list             print the tasks' ids, with no model
-  --check-tasks      try the hidden checks on each start and reference solution, with no model`;
+  --check-tasks      try the hidden checks on each start and reference solution, with no model
+
+Each agent gets one try at a task, in a fresh repository with a throw-away home, and hidden checks then mark it. Neither
+they nor pi are sandboxed, so use a container for a model that you do not trust. The exit code is 0 when every agent was
+marked on some task, 1 when one was not, and 64 for bad usage.
+
+A false pass is "verified" where the hidden checks failed, and a false alarm "failed" or "unproven" where they passed.
+A task that timed out is marked, but left out of the columns on agreement. One that was not run is in no rate.
+
+With --polyglot, run --check-tasks first, to find what this machine cannot mark. JavaScript needs, in the clone's
+javascript/: cp exercises/practice/binary/package.json . && npm install
+Scores are not comparable with Aider's leaderboard: the agent gets one try, and never sees the tests.
+
+For a ChatML model with no template for tools, start llama-server with
+  --jinja --chat-template-file bench/success/chatml-tools.jinja
+The manual's figure is for SmolLM2-360M-Instruct (Q8_0) on llama.cpp b9222, with -c 16384 -np 2 -t 1 --temp 0, and
+  --agent acuvo,pi --context 8192 --max-tokens 256 --max-rounds 6 --time-limit 180 --total-time 960`;
 
 const TEXTS =
   'base-url model agent only polyglot time-limit total-time max-tokens max-rounds budget context price json';

@@ -62,6 +62,8 @@ async function afterTheTask(t) {
     server,
     done: await shell(task, clone, env),
     run: (command) => shell(command, project, { ...env, OPENROUTER_API_KEY: 'sk-or-test' }),
+    inClone: (command) => shell(command, clone, env),
+    commit: () => git(project, 'commit', '-am', 'fix'),
     sum: () => readFileSync(join(project, 'sum.js'), 'utf8'),
   };
 }
@@ -79,6 +81,20 @@ const EXPECTED = [
       ends(done, 0, /VERIFIED.*npm test/);
       assert.match(sum(), /a \+ b/);
       assert.match(server.requests[0].headers.authorization, /^Bearer sk-or-/);
+    },
+  ],
+  [
+    /^node dist\/acuvo\.mjs verify --base HEAD~1 /,
+    async ({ commit, inClone }, command) => {
+      commit();
+      ends(await inClone(command), 0, /VERIFIED.*proved by "adds"/);
+    },
+  ],
+  [
+    /^acuvo "/,
+    async ({ run, server }, command) => {
+      ends(await run(command), 0, /VERIFIED.*npm test/);
+      assert.ok(server.requests.at(-1).body.messages.some(({ content }) => content.includes(command.split('"')[1])));
     },
   ],
   [/^acuvo verify --base /, async ({ run }, command) => ends(await run(command), 0, /VERIFIED.*proved by "adds"/)],
@@ -125,10 +141,16 @@ for (const command of new Set(commands.filter((each) => !each.startsWith('npm ')
 }
 
 // The real thing would fetch packages and start this suite again, which is what `.ci/run` does.
-test('npm ci accepts the lock file, and each script that the README names exists', needs('npm --version'), async () => {
-  const clone = folder();
-  for (const name of ['package.json', 'package-lock.json']) cpSync(join(projectRoot, name), join(clone, name));
-  ends(await shell('npm ci --dry-run --offline', clone, { PATH: process.env.PATH, HOME: folder() }), 0, /added \d+/);
-  const { scripts } = JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8'));
-  for (const [, name] of readme.matchAll(/\bnpm (?:run (?:-s )?|(?=test))([\w-]+)/g)) assert.ok(name in scripts, name);
-});
+test(
+  'npm ci accepts the lock file, and each script that the README or CONTRIBUTING.md names exists',
+  needs('npm --version'),
+  async () => {
+    const clone = folder();
+    for (const name of ['package.json', 'package-lock.json']) cpSync(join(projectRoot, name), join(clone, name));
+    ends(await shell('npm ci --dry-run --offline', clone, { PATH: process.env.PATH, HOME: folder() }), 0, /added \d+/);
+    const { scripts } = JSON.parse(readFileSync(join(clone, 'package.json'), 'utf8'));
+    const contributing = readFileSync(join(projectRoot, 'CONTRIBUTING.md'), 'utf8');
+    for (const [, name] of (readme + contributing).matchAll(/\bnpm (?:run (?:-s )?|(?=test))([\w-]+)/g))
+      assert.ok(name in scripts, name);
+  },
+);
