@@ -4,7 +4,7 @@ import { EXIT_CODES } from '../lib/config-help.ts';
 import { endsWithoutVerdict, exitCodeOfStop } from '../lib/core-exit.ts';
 import { ruleFor } from '../lib/report-rules.ts';
 import { code, subsection, table } from './doc-markdown.js';
-import { bullets, choices, constant, declaration, FILES, fieldsOf, found, required } from './doc-source.js';
+import { choices, constant, declaration, FILES, fieldsOf, found, required } from './doc-source.js';
 
 /** For each type that a reason's `kind` may have: where its names are listed, and the verdict that they give. */
 const KINDS = {
