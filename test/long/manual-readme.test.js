@@ -93,8 +93,10 @@ const EXPECTED = [
   [
     /^acuvo "/,
     async ({ run, server }, command) => {
-      ends(await run(command), 0, /VERIFIED.*npm test/);
-      assert.ok(server.requests.at(-1).body.messages.some(({ content }) => content.includes(command.split('"')[1])));
+      // The bug is back, and this time the model only says that it is fixed.
+      await run('acuvo rewind last');
+      ends(await run(command), 1, /FAILED.*npm test/);
+      assert.ok(server.requests.at(-1).body.messages.some(({ content }) => content?.includes(command.split('"')[1])));
     },
   ],
   [/^acuvo verify --base /, async ({ run }, command) => ends(await run(command), 0, /VERIFIED.*proved by "adds"/)],
