@@ -1100,7 +1100,32 @@ export type FailedKind =
   /** The disk refused a write that was not made later. */
   | 'write-failed';
 
-export type UnprovenKind = (typeof UNPROVEN_KINDS)[number];
+export type UnprovenKind =
+  | 'hollow-tests'
+  | 'tests-not-run'
+  | 'tests-weakened'
+  | 'fewer-tests'
+  | 'tests-changed'
+  | 'test-aware-code'
+  | 'not-compared'
+  | 'evidence-lost'
+  | 'page-still-broken'
+  | 'tree-changed'
+  | 'unmerged'
+  | 'no-tests'
+  | 'suite-cannot-run'
+  | 'check-cannot-run'
+  | 'check-blocked'
+  | 'check-stale'
+  | 'not-loaded'
+  | 'inert'
+  | 'entry-not-started'
+  | 'no-proof'
+  | 'special-cased'
+  | 'not-entered'
+  | 'not-installed'
+  | 'checks-weakened'
+  | 'no-suite';
 
 export type UnmetKind =
   /** The evidence is short of `--require`. It cannot be waived. */

@@ -80,5 +80,8 @@ export async function declarations(root) {
   const table = await importSource(root, "export { optionName, optionRows } from './config-flags.ts';");
   const api = [FUNCTIONS, ...OPTIONS.map((each) => optionsInterface(each, table))];
   const heading = '// The types of acuvo.mjs. They are built from the source by `npm run bundle`.\n';
-  return [heading, ...api, ...typesNeededBy(api.join(''), sourceTypes(root))].join('\n');
+  const text = [heading, ...api, ...typesNeededBy(api.join(''), sourceTypes(root))].join('\n');
+  // This type is made from a list, and the declarations hold no values.
+  const { UNPROVEN_KINDS } = await importSource(root, "export { UNPROVEN_KINDS } from './core-check.ts';");
+  return text.replace(' (typeof UNPROVEN_KINDS)[number]', UNPROVEN_KINDS.map((kind) => `\n  | '${kind}'`).join(''));
 }

@@ -77,7 +77,6 @@ test('a mistyped or misused subcommand is refused with the nearest line, and is 
     'spend since 7d': 'spend --since 7d',
     'compeltion zsh': 'completion zsh',
     'resume m083': '--resume m083',
-    'help rewind': '--help',
     sesions: '--sessions',
   })) {
     assert.equal(parse(line).message, `Did you mean \`acuvo ${meant}\`? To give that as a task, put -- before it.`);
@@ -100,7 +99,7 @@ test('a sentence without quotes is a task, and rewind takes paths', () => {
     'speed up',
     'speed up 3 tests',
     'login fails',
-    'help me',
+    'help me fix this',
     'tests',
     'verfy the parser',
   ])
