@@ -133,7 +133,7 @@ test('with ACUVO_APPROVE=always, the person is asked first', needsTmux, async (t
 
 for (const args of [
   ['--tasks', 'tasks.txt'],
-  ['--best-of', '2', '--check', 'node a.js', 'do it'],
+  ['--best-of', '2', '--concurrency', '1', '--check', 'node a.js', 'do it'],
 ]) {
   test(
     `a copy made by ${args[0]} has the project's memory, skills and roles, and keeps no fact`,

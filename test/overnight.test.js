@@ -23,7 +23,9 @@ const listOf = (text) => join(folder({ list: text }), 'list');
 const textIn = (root, path) => readFileSync(join(root, path), 'utf8');
 const statusIn = async (cwd) => (await acuvo(['status', '--json'], { cwd })).json.tasks;
 
-const secondTaskFinished = (cwd) => until(async () => (await statusIn(cwd))[1]?.state === 'finished');
+async function secondTaskFinished(cwd) {
+  for (let tries = 0; (await statusIn(cwd))[1]?.state !== 'finished'; tries++) assert.ok(tries < 300);
+}
 
 /** Starts a command, and resolves once it is waiting at `pause`. */
 async function waitingAt(pause, cwd, scripts, args, env) {
@@ -332,7 +334,7 @@ test("a task's session and claim are not taken for this tree's, unless they are 
 
 test('under --auto, a refused key leaves the task to be gone on with, and spares the rest', GIT, async () => {
   const args = ['--tasks', listOf('ALPHA\nBETA\n'), '--branch', '--auto'];
-  const refused = { status: 401, body: { error: { message: 'Bad key' } } };
+  const refused = (_, res) => void res.writeHead(401).end('{"error":{"message":"Bad key"}}');
   const { json } = await withTasks(repository(SHOP), { ALPHA: [read('cart.js'), refused] }, args);
   assert.deepEqual(
     json.tasks.map(({ stoppedBecause, finished }) => [stoppedBecause, finished]),

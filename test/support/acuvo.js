@@ -77,7 +77,7 @@ export function treeOf(root, skip = [], under = '') {
 }
 
 export async function until(condition) {
-  for (let tries = 0; !(await condition()); tries++) {
+  for (let tries = 0; !condition(); tries++) {
     if (tries > 3000) throw new Error(`never became true: ${condition}`);
     await new Promise((resolve) => setTimeout(resolve, 10));
   }

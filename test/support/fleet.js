@@ -48,11 +48,11 @@ export async function paused(cwd, before, args = [], task = ['do the task']) {
 /** A model that plays, for each task, the steps listed under a word that the task holds. The last step repeats. */
 export function modelByTask(scripts) {
   return modelServer([
-    (body) => {
+    (body, response) => {
       const asked = body.messages.filter(({ role }) => role === 'user').map(({ content }) => content);
       const [, steps] = Object.entries(scripts).find(([word]) => asked.some((text) => text.includes(word)));
       const step = steps[Math.min(body.messages.filter(({ role }) => role === 'assistant').length, steps.length - 1)];
-      return typeof step === 'function' ? step(body) : step;
+      return typeof step === 'function' ? step(body, response) : step;
     },
   ]);
 }
