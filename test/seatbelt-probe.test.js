@@ -97,7 +97,7 @@ test('once it has passed, an unknown command runs sealed, and reaches only the s
   assert.match(results[2], /EPERM.*\.env, like every env and credential file, is hidden/s);
   assert.match(results[3], /The seal probably caused this.*Write to \$TMPDIR/);
   const [, temp, file] = /^(\/\S+) (\/\S+)$/m.exec(results[4]);
-  assert.match(temp, /^(?:\/private)?\/tmp\/acuvo-tmp-\w{6}$/);
+  assert.match(temp, /^(?:\/private)?\/tmp\/acuvo-tmp-\d+-\w{6}$/);
   const allows = profileOf(readFileSync(file, 'utf8').split('\0'));
   const reads = (name) => allows('file-read-data', join(HOME, name).replace(/^\/tmp\//, '/private$&'));
   const names = ['Application Support/Firefox/logins', 'Application Support/Notes/a', 'pnpm/pnpm', '../dotfiles/git'];
