@@ -3,8 +3,8 @@
  * A real fix is a commit whose tests fail on its parent's code. A variant has the parent's code with one unused statement,
  * and the fix's tests skipped, emptied or made unable to fail. It counts only if the project's own command passes on it.
  *
- * Every third project, by ecosystem and name, was set aside for the manual's figures. The twelve that were used in
- * development are caarlos0/env, alecthomas/kong, unjs/defu, typicode/json-server, micromatch/picomatch,
+ * Besides the six that the manual marks so, these twelve were used in development, and cannot serve as unseen projects:
+ * caarlos0/env, alecthomas/kong, unjs/defu, typicode/json-server, micromatch/picomatch,
  * css-modules/postcss-modules-local-by-default, Masterminds/html5-php, PyCQA/pyflakes, andialbrecht/sqlparse, ruby/ipaddr,
  * rust-lang/rustc-demangle and linebender/svgtypes.
  */
