@@ -2745,7 +2745,7 @@ parts.set("lib/audit-write.ts", { line: 2744, holder: () => {/*
 const { existsSync, renameSync, rmSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { allOf, lastOf } = importNow("lib/core-event.ts");
-const { roundUsd } = importNow("lib/core-money.ts");
+const { sumUsd } = importNow("lib/core-money.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -2761,10 +2761,6 @@ const MAX_CHANGES = 200;
 
 // Room for the first few drafts of a line.
 const DRAFT_BYTES = 16e3;
-
-function sumUsd(spends) {
-  return roundUsd(spends.reduce((sum, { usd }) => sum + usd, 0));
-}
 
 function spendByModel(events) {
   const spends = allOf(events, "spend");
@@ -2901,7 +2897,7 @@ return { AUDIT_FORMAT, auditLine, checkAuditRoom, keepAudit };
 
 // ===== lib/budget-forecast.ts =====
 // What the next request will cost before the model writes a word, and so how long a reply is left to pay for.
-parts.set("lib/budget-forecast.ts", { line: 2904, holder: () => {/*
+parts.set("lib/budget-forecast.ts", { line: 2900, holder: () => {/*
 const { estimateRequest } = importNow("lib/core-tokens.ts");
 const { costAt, ratesFor } = importNow("lib/model-price.ts");
 
@@ -2948,7 +2944,7 @@ return { forecast };
 
 // ===== lib/budget-meter.ts =====
 // Counts what a run spends, and projects what the next round will cost.
-parts.set("lib/budget-meter.ts", { line: 2951, holder: () => {/*
+parts.set("lib/budget-meter.ts", { line: 2947, holder: () => {/*
 const { forecast } = importNow("lib/budget-forecast.ts");
 const { allOf } = importNow("lib/core-event.ts");
 const { roundUsd } = importNow("lib/core-money.ts");
@@ -3080,7 +3076,7 @@ return { ASSUMED_PRICE, scaleBudget, spentUsd, charge, createMeter, shareMeter }
 
 // ===== lib/budget-pool.ts =====
 // Lets contexts that work at once spend from one sum. Money is set aside for each call, so none is promised twice.
-parts.set("lib/budget-pool.ts", { line: 3083, holder: () => {/*
+parts.set("lib/budget-pool.ts", { line: 3079, holder: () => {/*
 const { roundUsd } = importNow("lib/core-money.ts");
 const noReservations = () => new Set();
 
@@ -3116,7 +3112,7 @@ return { poolShare };
 
 // ===== lib/check-handed-back.ts =====
 // Runs a check that a shell has handed back as if it had been given bare, so that its status and its report are its own.
-parts.set("lib/check-handed-back.ts", { line: 3119, holder: () => {/*
+parts.set("lib/check-handed-back.ts", { line: 3115, holder: () => {/*
 const { withoutAdditions } = importNow("lib/check-read.ts");
 const { commandIn, quote } = importNow("lib/core-text.ts");
 const { loadRunners } = importNow("lib/eco-patterns.ts");
@@ -3210,7 +3206,7 @@ return { takingOver };
 
 // ===== lib/check-hide.ts =====
 // Hides secrets in what is learned from a check, once its output has been read.
-parts.set("lib/check-hide.ts", { line: 3213, holder: () => {/*
+parts.set("lib/check-hide.ts", { line: 3209, holder: () => {/*
 const { foreignToProject, isPassedWord } = importNow("lib/core-secret.ts");
 const { createMasker, mask } = importNow("lib/core-secret-mask.ts");
 
@@ -3236,7 +3232,7 @@ return { hidingOf, withNamesHidden };
 
 // ===== lib/check-history.ts =====
 // Folds the commands of a run into its checks. Each distinct command's latest result counts.
-parts.set("lib/check-history.ts", { line: 3239, holder: () => {/*
+parts.set("lib/check-history.ts", { line: 3235, holder: () => {/*
 const { allOf, lastOf, netChanges, splitRuns } = importNow("lib/core-event.ts");
 const { formatSeconds } = importNow("lib/core-text.ts");
 const { isCode, isDocumentation, isManifest, isProse } = importNow("lib/eco-files.ts");
@@ -3360,7 +3356,7 @@ return { isGreen, isByproduct, commandsOf, checksOf, carryOver, failingOutputs, 
 
 // ===== lib/check-log.ts =====
 // Puts an observed step into the log, and finds its observation again.
-parts.set("lib/check-log.ts", { line: 3363, holder: () => {/*
+parts.set("lib/check-log.ts", { line: 3359, holder: () => {/*
 const { withheldFrom } = importNow("lib/check-withheld.ts");
 
 // Full results are too large for the log, so they are kept beside it for as long as their events are.
@@ -3399,7 +3395,7 @@ return { observationOf, logStep };
 
 // ===== lib/check-must-report.ts =====
 // Tells whether a check starts a runner that always reports, so that a success without a report means that no test ran.
-parts.set("lib/check-must-report.ts", { line: 3402, holder: () => {/*
+parts.set("lib/check-must-report.ts", { line: 3398, holder: () => {/*
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { patternsFor } = importNow("lib/eco-patterns.ts");
 const { textsIn } = importNow("lib/eco-report.ts");
@@ -3449,7 +3445,7 @@ return { mustReport };
 
 // ===== lib/check-observe.ts =====
 // Runs one step and learns what it shows: its tests' results, its warnings, and the code that it reached.
-parts.set("lib/check-observe.ts", { line: 3452, holder: () => {/*
+parts.set("lib/check-observe.ts", { line: 3448, holder: () => {/*
 const { hidingOf, withNamesHidden } = importNow("lib/check-hide.ts");
 const { probeReach } = importNow("lib/check-reach.ts");
 const { readResults, withoutNoise } = importNow("lib/check-read.ts");
@@ -3556,7 +3552,7 @@ return { observe };
 
 // ===== lib/check-obstacle.ts =====
 // Tells a suite that cannot start on this machine from one that the project's own code breaks.
-parts.set("lib/check-obstacle.ts", { line: 3559, holder: () => {/*
+parts.set("lib/check-obstacle.ts", { line: 3555, holder: () => {/*
 const { programNotFound } = importNow("lib/eco-report.ts");
 
 // Each costs a look at the disk.
@@ -3602,7 +3598,7 @@ return { notInstalled, obstacleFinder };
 
 // ===== lib/check-prepare.ts =====
 // Adds to a command what makes its test runner name every test, without changing which tests run.
-parts.set("lib/check-prepare.ts", { line: 3605, holder: () => {/*
+parts.set("lib/check-prepare.ts", { line: 3601, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { claimWorkFolder } = importNow("lib/check-work-folder.ts");
 const { foldersAbove, pathsMatching } = importNow("lib/command-paths.ts");
@@ -3655,7 +3651,7 @@ return { prepare };
 
 // ===== lib/check-reach.ts =====
 // Watches one command, to learn which of the workspace's files it loaded and which of their functions and lines ran.
-parts.set("lib/check-reach.ts", { line: 3658, holder: () => {/*
+parts.set("lib/check-reach.ts", { line: 3654, holder: () => {/*
 const { existsSync, readdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { extname, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -3778,7 +3774,7 @@ return { probeReach };
 
 // ===== lib/check-read.ts =====
 // Reads a command's output as it streams, and says what any test runner in it reported.
-parts.set("lib/check-read.ts", { line: 3781, holder: () => {/*
+parts.set("lib/check-read.ts", { line: 3777, holder: () => {/*
 const { basename } = importNow("node:path");
 const { mustReport } = importNow("lib/check-must-report.ts");
 const { notInstalled, obstacleFinder } = importNow("lib/check-obstacle.ts");
@@ -3929,7 +3925,7 @@ return { withoutAdditions, withoutNoise, readResults };
 
 // ===== lib/check-run.ts =====
 // Runs the commands of one run, and logs each step.
-parts.set("lib/check-run.ts", { line: 3932, holder: () => {/*
+parts.set("lib/check-run.ts", { line: 3928, holder: () => {/*
 const { stepSummary } = importNow("lib/check-history.ts");
 const { logStep } = importNow("lib/check-log.ts");
 const { observe } = importNow("lib/check-observe.ts");
@@ -4115,7 +4111,7 @@ return { runCommand };
 
 // ===== lib/check-tally.ts =====
 // What every runner's output is read into, and how its runs add up to one report.
-parts.set("lib/check-tally.ts", { line: 4118, holder: () => {/*
+parts.set("lib/check-tally.ts", { line: 4114, holder: () => {/*
 const { MAX_NAMES, noCounts } = importNow("lib/eco-report.ts");
 const { withSlashes } = importNow("lib/sys-platform-paths.ts");
 const MAX_NAME_CHARS = 500;
@@ -4192,7 +4188,7 @@ return { RunnerTally };
 
 // ===== lib/check-withheld-text.ts =====
 // Words which variables were kept from a run's checks.
-parts.set("lib/check-withheld-text.ts", { line: 4195, holder: () => {/*
+parts.set("lib/check-withheld-text.ts", { line: 4191, holder: () => {/*
 const { KEY_VARIABLES } = importNow("lib/config-providers.ts");
 
 // As these checks last ran.
@@ -4212,7 +4208,7 @@ return { withheldIn, describeWithheld };
 
 // ===== lib/check-withheld.ts =====
 // Finds the variables that were kept from a check that failed or skipped tests, and that the project reads.
-parts.set("lib/check-withheld.ts", { line: 4215, holder: () => {/*
+parts.set("lib/check-withheld.ts", { line: 4211, holder: () => {/*
 const { join } = importNow("node:path");
 const { isOwnVariable, withheldVariables } = importNow("lib/command-env.ts");
 const { isLockFile, isProse } = importNow("lib/eco-files.ts");
@@ -4268,7 +4264,7 @@ return { projectTexts, withheldFrom };
 
 // ===== lib/check-wording.ts =====
 // Words a command's output and its ending for the model.
-parts.set("lib/check-wording.ts", { line: 4271, holder: () => {/*
+parts.set("lib/check-wording.ts", { line: 4267, holder: () => {/*
 const { clip, formatBytes, formatSeconds } = importNow("lib/core-text.ts");
 const { readBytes } = importNow("lib/sys-file.ts");
 const { within } = importNow("lib/sys-path.ts");
@@ -4327,7 +4323,7 @@ return { wordResult };
 
 // ===== lib/check-work-folder.ts =====
 // A folder in the project that a check's steps share. Git does not see it, and it goes when the last run that uses it ends.
-parts.set("lib/check-work-folder.ts", { line: 4330, holder: () => {/*
+parts.set("lib/check-work-folder.ts", { line: 4326, holder: () => {/*
 const { lstatSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt } = importNow("lib/core-result.ts");
@@ -4370,7 +4366,7 @@ return { claimWorkFolder };
 
 // ===== lib/checkpoint-baseline.ts =====
 // The tree as it was before a command, on disk: what is where, and every content that git does not hold.
-parts.set("lib/checkpoint-baseline.ts", { line: 4373, holder: () => {/*
+parts.set("lib/checkpoint-baseline.ts", { line: 4369, holder: () => {/*
 const { renameSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
@@ -4573,7 +4569,7 @@ return { TREE, readTree, Baseline };
 
 // ===== lib/checkpoint-entries.ts =====
 // What is at each root-relative path of a tree.
-parts.set("lib/checkpoint-entries.ts", { line: 4576, holder: () => {/*
+parts.set("lib/checkpoint-entries.ts", { line: 4572, holder: () => {/*
 // Past this many edits, a copy starts from a base of its own.
 const MAX_EDITS = 2e3;
 
@@ -4649,7 +4645,7 @@ return { Entries };
 
 // ===== lib/checkpoint-folders.ts =====
 // Finds the paths that a scan has to look at. A folder that is as an earlier scan found it is not read again.
-parts.set("lib/checkpoint-folders.ts", { line: 4652, holder: () => {/*
+parts.set("lib/checkpoint-folders.ts", { line: 4648, holder: () => {/*
 const { lstatSync, statfsSync } = importNow("node:fs");
 const { trustedCtime } = importNow("lib/checkpoint-state.ts");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4760,7 +4756,7 @@ return { areSameLists, layOut };
 
 // ===== lib/checkpoint-ignored.ts =====
 // Notices what a command changes in ignored folders of data. Those are not saved, so the loss can only be named.
-parts.set("lib/checkpoint-ignored.ts", { line: 4763, holder: () => {/*
+parts.set("lib/checkpoint-ignored.ts", { line: 4759, holder: () => {/*
 const { readdirSync } = importNow("node:fs");
 const { basename } = importNow("node:path");
 const { statOf } = importNow("lib/checkpoint-store.ts");
@@ -4797,7 +4793,7 @@ return { watchIgnored };
 
 // ===== lib/checkpoint-intent.ts =====
 // Works out what a tool's operations will change, so that it can be saved and announced first.
-parts.set("lib/checkpoint-intent.ts", { line: 4800, holder: () => {/*
+parts.set("lib/checkpoint-intent.ts", { line: 4796, holder: () => {/*
 const {
   ABSENT,
   DEFAULT_FILE_MODE,
@@ -4842,7 +4838,7 @@ return { intendedChanges };
 
 // ===== lib/checkpoint-net.ts =====
 // Folds the journals of one or more runs into what they did, together, to each path.
-parts.set("lib/checkpoint-net.ts", { line: 4845, holder: () => {/*
+parts.set("lib/checkpoint-net.ts", { line: 4841, holder: () => {/*
 const { hashOf } = importNow("lib/checkpoint-state.ts");
 
 // Each path's sightings, in the order in which their stretches began.
@@ -4900,7 +4896,7 @@ return { netSteps };
 
 // ===== lib/checkpoint-originals.ts =====
 // What earlier runs changed, from their stored checkpoints.
-parts.set("lib/checkpoint-originals.ts", { line: 4903, holder: () => {/*
+parts.set("lib/checkpoint-originals.ts", { line: 4899, holder: () => {/*
 const { join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
 const { isPlainPath, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -4957,7 +4953,7 @@ return { storedOriginals, carriedOriginals };
 
 // ===== lib/checkpoint-others.ts =====
 // Takes out of what a command seemed to change the part that was the doing of other runs in the same checkout.
-parts.set("lib/checkpoint-others.ts", { line: 4960, holder: () => {/*
+parts.set("lib/checkpoint-others.ts", { line: 4956, holder: () => {/*
 const { join } = importNow("node:path");
 const { hashOf, isFolder } = importNow("lib/checkpoint-state.ts");
 const { checkpointIds, JOURNAL, OPEN, readJournal, statOf } = importNow("lib/checkpoint-store.ts");
@@ -5048,7 +5044,7 @@ return { withoutOthers, ownChanges };
 
 // ===== lib/checkpoint-pack.ts =====
 // Many contents in one append-only file, each found and verified by its hash.
-parts.set("lib/checkpoint-pack.ts", { line: 5051, holder: () => {/*
+parts.set("lib/checkpoint-pack.ts", { line: 5047, holder: () => {/*
 const { closeSync, constants, fstatSync, fsyncSync, openSync, readSync, writeSync } = importNow("node:fs");
 const { hashBytes } = importNow("lib/git-hash.ts");
 const { giveToFolderOwner } = importNow("lib/sys-owner.ts");
@@ -5124,7 +5120,7 @@ return { Pack };
 
 // ===== lib/checkpoint-read-only.ts =====
 // Holds `readOnlyPaths` against a command: whatever it changed there is put back. Paths are root-relative.
-parts.set("lib/checkpoint-read-only.ts", { line: 5127, holder: () => {/*
+parts.set("lib/checkpoint-read-only.ts", { line: 5123, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
 const { hashOf, kindOf, look, modeOf, targetOf } = importNow("lib/checkpoint-state.ts");
@@ -5286,7 +5282,7 @@ return { guardCommand, guardProcess };
 
 // ===== lib/checkpoint-recorder.ts =====
 // Records every change that a run makes, by its tools and by its commands, so that it can be undone.
-parts.set("lib/checkpoint-recorder.ts", { line: 5289, holder: () => {/*
+parts.set("lib/checkpoint-recorder.ts", { line: 5285, holder: () => {/*
 const { utimesSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { Baseline } = importNow("lib/checkpoint-baseline.ts");
@@ -5642,7 +5638,7 @@ return { openRecorder };
 
 // ===== lib/checkpoint-rewind.ts =====
 // Plans and carries out the return of paths to earlier states.
-parts.set("lib/checkpoint-rewind.ts", { line: 5645, holder: () => {/*
+parts.set("lib/checkpoint-rewind.ts", { line: 5641, holder: () => {/*
 const { chmodSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -5823,7 +5819,7 @@ return { SKIPS, isAtOrUnder, planRewind, restore };
 
 // ===== lib/checkpoint-scan.ts =====
 // Looks at the whole tree, and tells what differs between two looks. It stores nothing.
-parts.set("lib/checkpoint-scan.ts", { line: 5826, holder: () => {/*
+parts.set("lib/checkpoint-scan.ts", { line: 5822, holder: () => {/*
 const { setImmediate } = importNow("node:timers/promises");
 const { Entries } = importNow("lib/checkpoint-entries.ts");
 const { areSameLists, layOut } = importNow("lib/checkpoint-folders.ts");
@@ -5959,7 +5955,7 @@ return { pacer, scanTree, isLeftOut, compareTree, changedAt, differingFiles };
 
 // ===== lib/checkpoint-scratch-adopt.ts =====
 // Works out the operations that bring a scratch copy's files into the live tree, or why they cannot be brought.
-parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5962, holder: () => {/*
+parts.set("lib/checkpoint-scratch-adopt.ts", { line: 5958, holder: () => {/*
 const { readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { DEFAULT_FILE_MODE, kindOf, stateReader } = importNow("lib/checkpoint-state.ts");
@@ -6017,7 +6013,7 @@ return { adopt };
 
 // ===== lib/checkpoint-scratch-files.ts =====
 // Puts files, links and installed packages into a scratch copy. Everything here throws what the system throws.
-parts.set("lib/checkpoint-scratch-files.ts", { line: 6020, holder: () => {/*
+parts.set("lib/checkpoint-scratch-files.ts", { line: 6016, holder: () => {/*
 const {
   chmodSync,
   constants,
@@ -6240,7 +6236,7 @@ return { foldersAbove, weightOf, listWhole, Copy };
 
 // ===== lib/checkpoint-scratch-tree.ts =====
 // Decides what a scratch copy holds of the live tree: what is copied, what is linked and what is left out.
-parts.set("lib/checkpoint-scratch-tree.ts", { line: 6243, holder: () => {/*
+parts.set("lib/checkpoint-scratch-tree.ts", { line: 6239, holder: () => {/*
 const { existsSync, realpathSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { foldersAbove, listWhole, weightOf } = importNow("lib/checkpoint-scratch-files.ts");
@@ -6328,7 +6324,7 @@ return { findLiveTree, copyTree };
 
 // ===== lib/checkpoint-scratch.ts =====
 // A throw-away copy of the project, with chosen files replaced, in which its tests can run.
-parts.set("lib/checkpoint-scratch.ts", { line: 6331, holder: () => {/*
+parts.set("lib/checkpoint-scratch.ts", { line: 6327, holder: () => {/*
 const { chmodSync, lstatSync, mkdirSync, mkdtempSync, realpathSync } = importNow("node:fs");
 const { tmpdir } = importNow("node:os");
 const { basename, join, resolve } = importNow("node:path");
@@ -6551,7 +6547,7 @@ return { removeLeftBy, makeScratch };
 
 // ===== lib/checkpoint-settle.ts =====
 // Works out what an announced action really changed, also for a run that was killed in the middle of it.
-parts.set("lib/checkpoint-settle.ts", { line: 6554, holder: () => {/*
+parts.set("lib/checkpoint-settle.ts", { line: 6550, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { Baseline, readTree } = importNow("lib/checkpoint-baseline.ts");
 const { withoutOthers } = importNow("lib/checkpoint-others.ts");
@@ -6685,7 +6681,7 @@ return { HEARTBEAT_MS, isPlainPath, isDirect, carriedOut, isLive, settleAll };
 
 // ===== lib/checkpoint-snapshot.ts =====
 // A working tree at one moment, kept as a commit and the files that differed from it. The repository is not written to.
-parts.set("lib/checkpoint-snapshot.ts", { line: 6688, holder: () => {/*
+parts.set("lib/checkpoint-snapshot.ts", { line: 6684, holder: () => {/*
 const { existsSync, lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { AGENT_SETTINGS_FILES } = importNow("lib/config-other-agents.ts");
@@ -6811,7 +6807,7 @@ return { GATE_FILES, isSameState, stateOf, takeSnapshot, baseOfSnapshot, version
 // ===== lib/checkpoint-stamps.ts =====
 // * Asks the system about many files at once. In a large tree other threads share the work, as they do in git. The caller's
 // thread never waits for them, so one that is slow or has died costs only time.
-parts.set("lib/checkpoint-stamps.ts", { line: 6814, holder: () => {/*
+parts.set("lib/checkpoint-stamps.ts", { line: 6810, holder: () => {/*
 const { hash } = importNow("node:crypto");
 const { closeSync, constants, fstatSync, lstatSync, openSync, readSync } = importNow("node:fs");
 const { availableParallelism } = importNow("node:os");
@@ -6978,7 +6974,7 @@ return { StampThreads, stampFiles };
 
 // ===== lib/checkpoint-state.ts =====
 // What is at a path, as one string that can be stored and compared.
-parts.set("lib/checkpoint-state.ts", { line: 6981, holder: () => {/*
+parts.set("lib/checkpoint-state.ts", { line: 6977, holder: () => {/*
 const { lstatSync, readlinkSync } = importNow("node:fs");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
 const { errorCode, fail, ok } = importNow("lib/core-result.ts");
@@ -7093,7 +7089,7 @@ return { ABSENT, NEW_FOLDER, DEFAULT_FILE_MODE, NOT_UTF8, unstamped, UNREADABLE,
 
 // ===== lib/checkpoint-store.ts =====
 // One folder a run under `.acuvo/checkpoints/`: its journal, and the contents that it replaced.
-parts.set("lib/checkpoint-store.ts", { line: 7096, holder: () => {/*
+parts.set("lib/checkpoint-store.ts", { line: 7092, holder: () => {/*
 const { lstatSync, readdirSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { Pack } = importNow("lib/checkpoint-pack.ts");
@@ -7278,7 +7274,7 @@ return { FORMAT, JOURNAL, BLOBS, OPEN, BASELINE, CACHE, statOf, readJournal, che
 
 // ===== lib/checkpoint-undo.ts =====
 // Undoes stored checkpoints as one step, which is itself a checkpoint.
-parts.set("lib/checkpoint-undo.ts", { line: 7281, holder: () => {/*
+parts.set("lib/checkpoint-undo.ts", { line: 7277, holder: () => {/*
 const { join } = importNow("node:path");
 const { isAtOrUnder, planRewind, restore } = importNow("lib/checkpoint-rewind.ts");
 const { carriedOut, isLive, settleAll } = importNow("lib/checkpoint-settle.ts");
@@ -7420,7 +7416,7 @@ return { lastToRewind, lastToRewindInPart, rewindCheckpoints };
 
 // ===== lib/checkpoint-unsaved.ts =====
 // Lists what a rewind could not bring back, so that the seal can keep commands from destroying it.
-parts.set("lib/checkpoint-unsaved.ts", { line: 7423, holder: () => {/*
+parts.set("lib/checkpoint-unsaved.ts", { line: 7419, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { isLeftOut } = importNow("lib/checkpoint-scan.ts");
@@ -7497,7 +7493,7 @@ return { UnsavedPaths };
 
 // ===== lib/checkpoint-watch.ts =====
 // Scans the tree just before each command. The first, slow reading of every file is done while the model thinks.
-parts.set("lib/checkpoint-watch.ts", { line: 7500, holder: () => {/*
+parts.set("lib/checkpoint-watch.ts", { line: 7496, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { readTree } = importNow("lib/checkpoint-baseline.ts");
@@ -7592,7 +7588,7 @@ return { TreeWatcher };
 
 // ===== lib/cli-acp-commands.ts =====
 // Runs a session's own slash commands for an editor, which stands in for the terminal.
-parts.set("lib/cli-acp-commands.ts", { line: 7595, holder: () => {/*
+parts.set("lib/cli-acp-commands.ts", { line: 7591, holder: () => {/*
 const { fenced } = importNow("lib/acp-updates.ts");
 const { SLASH_COMMAND, TerminalSession } = importNow("lib/cli-session-state.ts");
 const { runSlash, SLASH_COMMANDS } = importNow("lib/cli-slash.ts");
@@ -7725,7 +7721,7 @@ return { editorCommands };
 
 // ===== lib/cli-acp-sign-in.ts =====
 // `acuvo --acp --sign-in`: what an editor runs in a terminal to get a model set up. Exit 0 tells it to go on.
-parts.set("lib/cli-acp-sign-in.ts", { line: 7728, holder: () => {/*
+parts.set("lib/cli-acp-sign-in.ts", { line: 7724, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { refuse } = importNow("lib/cli-login.ts");
 const { fail } = importNow("lib/core-result.ts");
@@ -7749,7 +7745,7 @@ return { signIn };
 
 // ===== lib/cli-acp.ts =====
 // `acuvo --acp`: serves an editor over standard input and output, one JSON message a line, until its input ends.
-parts.set("lib/cli-acp.ts", { line: 7752, holder: () => {/*
+parts.set("lib/cli-acp.ts", { line: 7748, holder: () => {/*
 const { openAgent } = importNow("lib/acp-agent.ts");
 const { editorCommands } = importNow("lib/cli-acp-commands.ts");
 const { stopOf } = importNow("lib/core-event.ts");
@@ -7773,7 +7769,7 @@ return { acpCommand };
 
 // ===== lib/cli-batch-result.ts =====
 // Combines the results of a batch's tasks into one, and prints it.
-parts.set("lib/cli-batch-result.ts", { line: 7776, holder: () => {/*
+parts.set("lib/cli-batch-result.ts", { line: 7772, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { DONE } = importNow("lib/core-event.ts");
@@ -7870,7 +7866,7 @@ return { spentBy, withEarlierCosts, reportBatch };
 
 // ===== lib/cli-batch.ts =====
 // Several whole runs under one command line, each on an engine of its own, with one budget and one exit code.
-parts.set("lib/cli-batch.ts", { line: 7873, holder: () => {/*
+parts.set("lib/cli-batch.ts", { line: 7869, holder: () => {/*
 const { reportBatch, spentBy, withEarlierCosts } = importNow("lib/cli-batch-result.ts");
 const { confirmAtTerminal, showEnding, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { writeReport } = importNow("lib/cli-report.ts");
@@ -8046,7 +8042,7 @@ return { TaskRunner, Batch, runBatch };
 
 // ===== lib/cli-board.ts =====
 // `acuvo board` and `acuvo leases`: what the terminals in this folder have to do, and what they hold.
-parts.set("lib/cli-board.ts", { line: 8049, holder: () => {/*
+parts.set("lib/cli-board.ts", { line: 8045, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -8134,7 +8130,7 @@ return { boardCommand, leasesCommand };
 
 // ===== lib/cli-branch.ts =====
 // `--branch`: each task works in a copy at HEAD, and ends as one commit on a branch of its own.
-parts.set("lib/cli-branch.ts", { line: 8137, holder: () => {/*
+parts.set("lib/cli-branch.ts", { line: 8133, holder: () => {/*
 const { runBatch } = importNow("lib/cli-batch.ts");
 const { ListRun, stopForError } = importNow("lib/cli-list.ts");
 const { openOrigin, workInCopy } = importNow("lib/cli-list-copy.ts");
@@ -8254,7 +8250,7 @@ return { toBranch, announceBase, branchCommand };
 
 // ===== lib/cli-claim-tree.ts =====
 // A board task in the user's own tree. Its edits stay only if it passes, and are in nobody's way meanwhile.
-parts.set("lib/cli-claim-tree.ts", { line: 8257, holder: () => {/*
+parts.set("lib/cli-claim-tree.ts", { line: 8253, holder: () => {/*
 const { rewindCheckpoints } = importNow("lib/checkpoint-undo.ts");
 const { ListStop, LOCK_POLL_MS } = importNow("lib/cli-list.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -8350,7 +8346,7 @@ return { takeOut, takeOutAbandoned, workInTree };
 
 // ===== lib/cli-claim.ts =====
 // `acuvo --claim`: works through the board, one whole run for each task, until none is open.
-parts.set("lib/cli-claim.ts", { line: 8353, holder: () => {/*
+parts.set("lib/cli-claim.ts", { line: 8349, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { runBatch } = importNow("lib/cli-batch.ts");
 const { announceBase, toBranch } = importNow("lib/cli-branch.ts");
@@ -8364,9 +8360,10 @@ const {
 } = importNow("lib/cli-list.ts");
 const { openOrigin, workInCopy } = importNow("lib/cli-list-copy.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
+const { sumUsd } = importNow("lib/core-money.ts");
 const { errorMessage, fail } = importNow("lib/core-result.ts");
 const { claimTask, hasFadingClaim } = importNow("lib/lease-board.ts");
-const { BOARD_LIST, boardKey, digest, ListStore, sumUsd } = importNow("lib/list-store.ts");
+const { BOARD_LIST, boardKey, digest, ListStore } = importNow("lib/list-store.ts");
 const { REAL_CLOCK } = importNow("lib/model-clock.ts");
 const { processMark } = importNow("lib/sys-alive.ts");
 const { storePath } = importNow("lib/workspace-store.ts");
@@ -8504,7 +8501,7 @@ return { claimCommand };
 
 // ===== lib/cli-completion.ts =====
 // `acuvo completion SHELL`: a script made from the flag table, so that pressing Tab starts no program.
-parts.set("lib/cli-completion.ts", { line: 8507, holder: () => {/*
+parts.set("lib/cli-completion.ts", { line: 8504, holder: () => {/*
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -8636,7 +8633,7 @@ return { completionCommand };
 
 // ===== lib/cli-design.ts =====
 // `acuvo --design FILE`: measures a page, with no model and no cost.
-parts.set("lib/cli-design.ts", { line: 8639, holder: () => {/*
+parts.set("lib/cli-design.ts", { line: 8636, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8710,7 +8707,7 @@ return { designCommand };
 
 // ===== lib/cli-doctor.ts =====
 // `acuvo --doctor`: what works here, what is absent and what is broken, each with its fix. It spends nothing.
-parts.set("lib/cli-doctor.ts", { line: 8713, holder: () => {/*
+parts.set("lib/cli-doctor.ts", { line: 8710, holder: () => {/*
 const { accessSync, constants, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { loadSetup } = importNow("lib/agent-setup.ts");
@@ -8934,7 +8931,7 @@ return { diagnose, showSections, doctorCommand };
 
 // ===== lib/cli-engines.ts =====
 // `acuvo engines`: the account's creative engines and what each costs in credits.
-parts.set("lib/cli-engines.ts", { line: 8937, holder: () => {/*
+parts.set("lib/cli-engines.ts", { line: 8934, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -8957,7 +8954,7 @@ return { enginesCommand };
 
 // ===== lib/cli-gate-host.ts =====
 // Hosts one verification for another program. Standard output belongs to that program, so progress goes to stderr.
-parts.set("lib/cli-gate-host.ts", { line: 8960, holder: () => {/*
+parts.set("lib/cli-gate-host.ts", { line: 8957, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 const { openEngine } = importNow("lib/run-engine.ts");
 const { handbackFor } = importNow("lib/run-gate-words.ts");
@@ -8995,7 +8992,7 @@ return { openUnattendedEngine, verifyUnattended };
 
 // ===== lib/cli-help.ts =====
 // `--help`: the common uses, everything, or one command.
-parts.set("lib/cli-help.ts", { line: 8998, holder: () => {/*
+parts.set("lib/cli-help.ts", { line: 8995, holder: () => {/*
 const { COMMAND_NAMES, commandRow, commandTitle, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS, flagSummary } = importNow("lib/config-flags.ts");
 const {
@@ -9111,7 +9108,7 @@ return { helpText };
 
 // ===== lib/cli-hook-event.ts =====
 // Reads what an agent tells its hook. Every agent's fields are known to all, since Cursor also runs Claude Code's hooks.
-parts.set("lib/cli-hook-event.ts", { line: 9114, holder: () => {/*
+parts.set("lib/cli-hook-event.ts", { line: 9111, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { GATE_FILES } = importNow("lib/checkpoint-snapshot.ts");
@@ -9167,7 +9164,7 @@ return { readHookInput, projectOf };
 
 // ===== lib/cli-host.ts =====
 // The command line as the host of an engine: where a run is shown, who is asked, and how its end is told.
-parts.set("lib/cli-host.ts", { line: 9170, holder: () => {/*
+parts.set("lib/cli-host.ts", { line: 9167, holder: () => {/*
 const { asksNothing, showError } = importNow("lib/cli-io.ts");
 const { printResult } = importNow("lib/cli-result.ts");
 const { lastOf } = importNow("lib/core-event.ts");
@@ -9244,7 +9241,7 @@ return { showPlainly, streamEvents, showEnding, confirmAtTerminal, hostEngine };
 
 // ===== lib/cli-install-hook.ts =====
 // `acuvo install-hook AGENT`: shows the change to that agent's settings, and makes it.
-parts.set("lib/cli-install-hook.ts", { line: 9247, holder: () => {/*
+parts.set("lib/cli-install-hook.ts", { line: 9244, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
@@ -9369,7 +9366,7 @@ return { installHookCommand };
 
 // ===== lib/cli-io.ts =====
 // What every command is handed: its flags, its screens, and the signal that stops it. And how the process ends.
-parts.set("lib/cli-io.ts", { line: 9372, holder: () => {/*
+parts.set("lib/cli-io.ts", { line: 9369, holder: () => {/*
 const { closeSync, fstatSync } = importNow("node:fs");
 const { exitCodeOfStop, SIGNAL_STOPS } = importNow("lib/core-exit.ts");
 const { errorCode } = importNow("lib/core-result.ts");
@@ -9461,7 +9458,7 @@ return { asksNothing, openCli, showError, answer, exit };
 
 // ===== lib/cli-list-copy.ts =====
 // Does one task of a list in a copy, from wherever an earlier command left it.
-parts.set("lib/cli-list-copy.ts", { line: 9464, holder: () => {/*
+parts.set("lib/cli-list-copy.ts", { line: 9461, holder: () => {/*
 const { loadRunnableSetup } = importNow("lib/agent-setup.ts");
 const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { ListStop } = importNow("lib/cli-list.ts");
@@ -9589,15 +9586,16 @@ return { openOrigin, workInCopy };
 
 // ===== lib/cli-list-queue.ts =====
 // A fixed list as a source of tasks. Each has a lock, so that two commands can share the list.
-parts.set("lib/cli-list-queue.ts", { line: 9592, holder: () => {/*
+parts.set("lib/cli-list-queue.ts", { line: 9589, holder: () => {/*
 const {
   LOCK_POLL_MS,
   newRecord,
   removeCopiesOfKilled
 } = importNow("lib/cli-list.ts");
+const { sumUsd } = importNow("lib/core-money.ts");
 const { clip, plural, quote } = importNow("lib/core-text.ts");
 const { takeLock } = importNow("lib/lease-lock.ts");
-const { redacted, sumUsd } = importNow("lib/list-store.ts");
+const { redacted } = importNow("lib/list-store.ts");
 const { REAL_CLOCK } = importNow("lib/model-clock.ts");
 const { processMark } = importNow("lib/sys-alive.ts");
 const MAX_STORED_TASK_CHARS = 2e3;
@@ -9692,15 +9690,15 @@ return { workThroughList };
 
 // ===== lib/cli-list.ts =====
 // Works through the tasks of a list or the board in lanes, and keeps each task's record up to date as it goes.
-parts.set("lib/cli-list.ts", { line: 9695, holder: () => {/*
+parts.set("lib/cli-list.ts", { line: 9693, holder: () => {/*
 const { join } = importNow("node:path");
 const { removeLeftBy } = importNow("lib/checkpoint-scratch.ts");
 const { TaskRunner } = importNow("lib/cli-batch.ts");
 const { lastAnswer } = importNow("lib/core-answer.ts");
-const { formatUsd, roundUsd } = importNow("lib/core-money.ts");
+const { formatUsd, roundUsd, sumUsd } = importNow("lib/core-money.ts");
 const { errorMessage } = importNow("lib/core-result.ts");
 const { holdingOf } = importNow("lib/lease-lock.ts");
-const { NO_DELIVERY, redacted, sumUsd } = importNow("lib/list-store.ts");
+const { NO_DELIVERY, redacted } = importNow("lib/list-store.ts");
 const { outcomeOf } = importNow("lib/session-outcome.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
 const { withProgressLine } = importNow("lib/ui-list-progress.ts");
@@ -9918,7 +9916,7 @@ return { ListStop, LOCK_POLL_MS, stopForError, newRecord, removeCopiesOfKilled, 
 
 // ===== lib/cli-login.ts =====
 // `--login`, `--logout` and `--whoami`.
-parts.set("lib/cli-login.ts", { line: 9921, holder: () => {/*
+parts.set("lib/cli-login.ts", { line: 9919, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer, showError } = importNow("lib/cli-io.ts");
@@ -10026,7 +10024,7 @@ return { refuse, accountCommand };
 
 // ===== lib/cli-main.ts =====
 // Reads the command line and hands it to one command. Commands load on demand, so `--version` pays for none.
-parts.set("lib/cli-main.ts", { line: 10029, holder: () => {/*
+parts.set("lib/cli-main.ts", { line: 10027, holder: () => {/*
 const { exit, openCli } = importNow("lib/cli-io.ts");
 const { hookCaller, outputFlags, parseCommandLine } = importNow("lib/cli-parse.ts");
 const { isResuming, misuse } = importNow("lib/config-usage.ts");
@@ -10127,7 +10125,7 @@ return { main };
 
 // ===== lib/cli-mcp-serve.ts =====
 // `acuvo mcp serve`: offers `verify` and `see_page` over standard input and output, until its input ends.
-parts.set("lib/cli-mcp-serve.ts", { line: 10130, holder: () => {/*
+parts.set("lib/cli-mcp-serve.ts", { line: 10128, holder: () => {/*
 const { bareCommands, findSecrets } = importNow("lib/agent-tools.ts");
 const { openUnattendedEngine, verifyUnattended } = importNow("lib/cli-gate-host.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -10231,7 +10229,7 @@ return { serveCommand };
 
 // ===== lib/cli-mcp.ts =====
 // `acuvo mcp`.
-parts.set("lib/cli-mcp.ts", { line: 10234, holder: () => {/*
+parts.set("lib/cli-mcp.ts", { line: 10232, holder: () => {/*
 const { loadSetup } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { refuse } = importNow("lib/cli-login.ts");
@@ -10259,7 +10257,7 @@ return { mcpCommand };
 
 // ===== lib/cli-mistyped.ts =====
 // Tells a subcommand that was mistyped or misused from a task that was typed without quotes.
-parts.set("lib/cli-mistyped.ts", { line: 10262, holder: () => {/*
+parts.set("lib/cli-mistyped.ts", { line: 10260, holder: () => {/*
 const { commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
 const { editDistance, oneLine } = importNow("lib/core-text.ts");
 const AS_A_TASK = "To give that as a task, put -- before it.";
@@ -10367,7 +10365,7 @@ return { AS_A_TASK, readsAsSentence, mistypedCommand };
 
 // ===== lib/cli-parallel.ts =====
 // `acuvo --parallel "a" "b"`: whole runs side by side in one checkout. Nothing is merged; what they both touch is named.
-parts.set("lib/cli-parallel.ts", { line: 10370, holder: () => {/*
+parts.set("lib/cli-parallel.ts", { line: 10368, holder: () => {/*
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { runBatch, TaskRunner } = importNow("lib/cli-batch.ts");
@@ -10510,7 +10508,7 @@ return { PARALLEL_LANES, parallelCommand };
 
 // ===== lib/cli-parse.ts =====
 // Reads a command line into a command, its flags and its words.
-parts.set("lib/cli-parse.ts", { line: 10513, holder: () => {/*
+parts.set("lib/cli-parse.ts", { line: 10511, holder: () => {/*
 const { parseArgs } = importNow("node:util");
 const { mistypedCommand, readsAsSentence } = importNow("lib/cli-mistyped.ts");
 const { COMMAND_NAMES, commandRow, SUBCOMMANDS } = importNow("lib/config-commands.ts");
@@ -10626,7 +10624,7 @@ return { parseCommandLine, hookCaller, outputFlags };
 
 // ===== lib/cli-report.ts =====
 // The files that flags such as `--report` name, each written in one step so that a reader never sees half of it.
-parts.set("lib/cli-report.ts", { line: 10629, holder: () => {/*
+parts.set("lib/cli-report.ts", { line: 10627, holder: () => {/*
 const { realpathSync, statSync } = importNow("node:fs");
 const { basename, dirname, join, resolve } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -10680,7 +10678,7 @@ return { writeOutput, writeReport };
 
 // ===== lib/cli-result.ts =====
 // Prints how a run ended, or why a command never began, and gives the exit code.
-parts.set("lib/cli-result.ts", { line: 10683, holder: () => {/*
+parts.set("lib/cli-result.ts", { line: 10681, holder: () => {/*
 const { showError } = importNow("lib/cli-io.ts");
 const { outcomeOfStop, stopFor } = importNow("lib/run-stop.ts");
 
@@ -10707,7 +10705,7 @@ return { printResult, endEarly, failEarly };
 
 // ===== lib/cli-review.ts =====
 // What `verify --base` leaves for a reviewer: the files of `--sarif` and `--html`, and annotations under Actions.
-parts.set("lib/cli-review.ts", { line: 10710, holder: () => {/*
+parts.set("lib/cli-review.ts", { line: 10708, holder: () => {/*
 const { lstatSync, rmSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
@@ -10791,7 +10789,7 @@ return { clearEarlierReports, deliverReview };
 
 // ===== lib/cli-rewind.ts =====
 // `acuvo rewind`: lists the checkpoints, or returns the workspace to before one of them.
-parts.set("lib/cli-rewind.ts", { line: 10794, holder: () => {/*
+parts.set("lib/cli-rewind.ts", { line: 10792, holder: () => {/*
 const { join } = importNow("node:path");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { netSteps } = importNow("lib/checkpoint-net.ts");
@@ -10902,7 +10900,7 @@ return { rewindCommand };
 
 // ===== lib/cli-run.ts =====
 // `acuvo "task"`, `--continue` and `--resume`: one run, from the command line to an exit code.
-parts.set("lib/cli-run.ts", { line: 10905, holder: () => {/*
+parts.set("lib/cli-run.ts", { line: 10903, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -10997,7 +10995,7 @@ return { runCommand };
 
 // ===== lib/cli-self-test.ts =====
 // `acuvo --doctor --self-test`: tries each part of a run on this machine, and prints what can go into a bug report.
-parts.set("lib/cli-self-test.ts", { line: 11000, holder: () => {/*
+parts.set("lib/cli-self-test.ts", { line: 10998, holder: () => {/*
 const { mkdirSync, realpathSync } = importNow("node:fs");
 const { machine, release, type } = importNow("node:os");
 const { basename, delimiter, dirname, join } = importNow("node:path");
@@ -11108,7 +11106,7 @@ return { selfTestCommand };
 
 // ===== lib/cli-session-shell.ts =====
 // `!command`: the person's own command, in their own shell, with no validator, sandbox or time limit.
-parts.set("lib/cli-session-shell.ts", { line: 11111, holder: () => {/*
+parts.set("lib/cli-session-shell.ts", { line: 11109, holder: () => {/*
 const { updateSecrets } = importNow("lib/agent-secrets.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -11158,7 +11156,7 @@ return { runOwnCommand };
 
 // ===== lib/cli-session-state.ts =====
 // A conversation at a terminal: the work under way, and what was typed meanwhile. Slash commands act on it.
-parts.set("lib/cli-session-state.ts", { line: 11161, holder: () => {/*
+parts.set("lib/cli-session-state.ts", { line: 11159, holder: () => {/*
 const { hasNoModel } = importNow("lib/agent-setup.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { stateOf } = importNow("lib/command-background.ts");
@@ -11377,7 +11375,7 @@ return { SLASH_COMMAND, MODES, TerminalSession };
 
 // ===== lib/cli-session.ts =====
 // `acuvo` with no task, at a terminal: reads messages and commands until the person leaves.
-parts.set("lib/cli-session.ts", { line: 11380, holder: () => {/*
+parts.set("lib/cli-session.ts", { line: 11378, holder: () => {/*
 const { join } = importNow("node:path");
 const { showError } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -11490,7 +11488,7 @@ return { sessionCommand };
 
 // ===== lib/cli-sessions.ts =====
 // `acuvo --sessions` and `acuvo --replay`: they read stored sessions, run nothing and need no key.
-parts.set("lib/cli-sessions.ts", { line: 11493, holder: () => {/*
+parts.set("lib/cli-sessions.ts", { line: 11491, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
 const { failEarly } = importNow("lib/cli-result.ts");
@@ -11586,7 +11584,7 @@ return { sessionsCommand, replayCommand };
 
 // ===== lib/cli-shard.ts =====
 // `acuvo --tasks FILE --shard I/N`: runs a slice of a list, each task in a copy at HEAD, and leaves a patch and a result for each.
-parts.set("lib/cli-shard.ts", { line: 11589, holder: () => {/*
+parts.set("lib/cli-shard.ts", { line: 11587, holder: () => {/*
 const { accessSync, constants, rmSync } = importNow("node:fs");
 const { join, relative, resolve } = importNow("node:path");
 const { runBatch } = importNow("lib/cli-batch.ts");
@@ -11753,7 +11751,7 @@ return { shardCommand };
 
 // ===== lib/cli-slash-checks.ts =====
 // /test, and the checks that /commit runs first.
-parts.set("lib/cli-slash-checks.ts", { line: 11756, holder: () => {/*
+parts.set("lib/cli-slash-checks.ts", { line: 11754, holder: () => {/*
 const { existsSync, lstatSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { testCommandsOf } = importNow("lib/agent-suites.ts");
@@ -11868,7 +11866,7 @@ return { nothingToDo, runTests, doubtsAbout };
 
 // ===== lib/cli-slash-commit.ts =====
 // /commit: checks what the conversation changed, and commits it.
-parts.set("lib/cli-slash-commit.ts", { line: 11871, holder: () => {/*
+parts.set("lib/cli-slash-commit.ts", { line: 11869, holder: () => {/*
 const { doubtsAbout, nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
 const { DONE, lastOf } = importNow("lib/core-event.ts");
@@ -11975,7 +11973,7 @@ return { commitChanges };
 
 // ===== lib/cli-slash-facts.ts =====
 // The commands that only tell: /cost, /context, /diff and /doctor.
-parts.set("lib/cli-slash-facts.ts", { line: 11978, holder: () => {/*
+parts.set("lib/cli-slash-facts.ts", { line: 11976, holder: () => {/*
 const { spentUsd } = importNow("lib/budget-meter.ts");
 const { describeSpending } = importNow("lib/cli-slash-settings.ts");
 const { allOf, netChanges } = importNow("lib/core-event.ts");
@@ -12053,7 +12051,7 @@ return { showCost, showContext, diffsByPath, showDiff, showDiagnosis };
 
 // ===== lib/cli-slash-history.ts =====
 // The commands that change what the conversation holds: /compact, /clear, /undo, /redo and /resume.
-parts.set("lib/cli-slash-history.ts", { line: 12056, holder: () => {/*
+parts.set("lib/cli-slash-history.ts", { line: 12054, holder: () => {/*
 const { compactionParts } = importNow("lib/agent.ts");
 const { DONE, splitRuns } = importNow("lib/core-event.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -12152,7 +12150,7 @@ return { compact, clear, undo, redo, recap, resume };
 
 // ===== lib/cli-slash-init.ts =====
 // /init: the model drafts AGENTS.md, and each command that the draft lists is run before it may stand.
-parts.set("lib/cli-slash-init.ts", { line: 12155, holder: () => {/*
+parts.set("lib/cli-slash-init.ts", { line: 12153, holder: () => {/*
 const { join } = importNow("node:path");
 const { testCommandsOf } = importNow("lib/agent-suites.ts");
 const { runCommand } = importNow("lib/check-run.ts");
@@ -12278,7 +12276,7 @@ return { listedCommands, draftRules };
 
 // ===== lib/cli-slash-mcp.ts =====
 // `/mcp`, and the completion of what MCP servers offer.
-parts.set("lib/cli-slash-mcp.ts", { line: 12281, holder: () => {/*
+parts.set("lib/cli-slash-mcp.ts", { line: 12279, holder: () => {/*
 function userOf(session, signal) {
   const { screen } = session.terminal;
   const { person } = session.conversation;
@@ -12308,7 +12306,7 @@ return { manageMcp, mcpCompletions };
 
 // ===== lib/cli-slash-models.ts =====
 // The commands that bring in other models: /model, /architect and /council.
-parts.set("lib/cli-slash-models.ts", { line: 12311, holder: () => {/*
+parts.set("lib/cli-slash-models.ts", { line: 12309, holder: () => {/*
 const { join } = importNow("node:path");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { formatCount, suggestion } = importNow("lib/core-text.ts");
@@ -12398,7 +12396,7 @@ return { switchModel, askArchitect, askCouncil };
 
 // ===== lib/cli-slash-processes.ts =====
 // /ps: the session's background processes.
-parts.set("lib/cli-slash-processes.ts", { line: 12401, holder: () => {/*
+parts.set("lib/cli-slash-processes.ts", { line: 12399, holder: () => {/*
 const { stateOf } = importNow("lib/command-background.ts");
 const { isAlive, portNumbersOf } = importNow("lib/command-background-kept.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -12459,7 +12457,7 @@ return { manageProcesses };
 
 // ===== lib/cli-slash-review.ts =====
 // /review: the model looks for faults in the changes, in a turn that can write and run nothing.
-parts.set("lib/cli-slash-review.ts", { line: 12462, holder: () => {/*
+parts.set("lib/cli-slash-review.ts", { line: 12460, holder: () => {/*
 const { findSecrets } = importNow("lib/agent-tools.ts");
 const { nothingToDo } = importNow("lib/cli-slash-checks.ts");
 const { diffsByPath } = importNow("lib/cli-slash-facts.ts");
@@ -12565,7 +12563,7 @@ return { review };
 
 // ===== lib/cli-slash-settings.ts =====
 // The commands that show and change how the session works: /status, /effort, /budget and /permissions.
-parts.set("lib/cli-slash-settings.ts", { line: 12568, holder: () => {/*
+parts.set("lib/cli-slash-settings.ts", { line: 12566, holder: () => {/*
 const { allowance } = importNow("lib/agent.ts");
 const { testCommandsOf } = importNow("lib/agent-suites.ts");
 const { spentUsd } = importNow("lib/budget-meter.ts");
@@ -12746,7 +12744,7 @@ return { describeSpending, setBudget, setEffort, showStatus, managePermissions }
 
 // ===== lib/cli-slash.ts =====
 // The one table of a session's commands. Help and completion come from the same rows. A skill is run as one too.
-parts.set("lib/cli-slash.ts", { line: 12749, holder: () => {/*
+parts.set("lib/cli-slash.ts", { line: 12747, holder: () => {/*
 const { SLASH_COMMAND } = importNow("lib/cli-session-state.ts");
 const { runTests } = importNow("lib/cli-slash-checks.ts");
 const { commitChanges } = importNow("lib/cli-slash-commit.ts");
@@ -12900,7 +12898,7 @@ return { SLASH_COMMANDS, slashSummaries, completeSlash, runsAtOnce, runSlash };
 
 // ===== lib/cli-spend.ts =====
 // `acuvo spend`: what the runs in this folder have cost.
-parts.set("lib/cli-spend.ts", { line: 12903, holder: () => {/*
+parts.set("lib/cli-spend.ts", { line: 12901, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart, spendReport } = importNow("lib/audit-spend.ts");
@@ -12954,7 +12952,7 @@ return { spendCommand };
 
 // ===== lib/cli-status.ts =====
 // `acuvo status`: how the tasks of every list in this folder stand, and what to do next.
-parts.set("lib/cli-status.ts", { line: 12957, holder: () => {/*
+parts.set("lib/cli-status.ts", { line: 12955, holder: () => {/*
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { liveRuns } = importNow("lib/audit-read.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -13026,7 +13024,7 @@ return { statusCommand };
 
 // ===== lib/cli-step-summary.ts =====
 // Under GitHub Actions, adds a command's verdicts to the step summary.
-parts.set("lib/cli-step-summary.ts", { line: 13029, holder: () => {/*
+parts.set("lib/cli-step-summary.ts", { line: 13027, holder: () => {/*
 const { appendFileSync } = importNow("node:fs");
 const { dig, listOf } = importNow("lib/core-json.ts");
 const { redact } = importNow("lib/core-redact.ts");
@@ -13098,7 +13096,7 @@ return { fenced, writeStepSummary };
 
 // ===== lib/cli-task.ts =====
 // What a one-shot is asked: its words, or its standard input, and what comes with them.
-parts.set("lib/cli-task.ts", { line: 13101, holder: () => {/*
+parts.set("lib/cli-task.ts", { line: 13099, holder: () => {/*
 const { needsTaskText } = importNow("lib/config-usage.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { editDistance, formatBytes, formatSeconds, nearest } = importNow("lib/core-text.ts");
@@ -13166,7 +13164,7 @@ return { givenTask, unknownCommand };
 
 // ===== lib/cli-trust.ts =====
 // `acuvo trust`: shows what this repository asks to start or redirect, and records the user's consent.
-parts.set("lib/cli-trust.ts", { line: 13169, holder: () => {/*
+parts.set("lib/cli-trust.ts", { line: 13167, holder: () => {/*
 const { projectConfig } = importNow("lib/agent-settings.ts");
 const { openWorkspace } = importNow("lib/agent-setup.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -13234,7 +13232,7 @@ return { trustCommand };
 
 // ===== lib/cli-verify-hook.ts =====
 // `acuvo verify --hook AGENT`. An agent may take any exit but 0 for an objection, so every ending is a reply and exit 0.
-parts.set("lib/cli-verify-hook.ts", { line: 13237, holder: () => {/*
+parts.set("lib/cli-verify-hook.ts", { line: 13235, holder: () => {/*
 const { realpathSync } = importNow("node:fs");
 const { projectOf, readHookInput } = importNow("lib/cli-hook-event.ts");
 const { showError } = importNow("lib/cli-io.ts");
@@ -13319,7 +13317,7 @@ return { refuseHook, hookCommand };
 
 // ===== lib/cli-verify.ts =====
 // `acuvo verify [ID]`, which checks a past run's claim again, and `acuvo verify --base REF`, which judges any change.
-parts.set("lib/cli-verify.ts", { line: 13322, holder: () => {/*
+parts.set("lib/cli-verify.ts", { line: 13320, holder: () => {/*
 const { describeWithheld } = importNow("lib/check-withheld-text.ts");
 const { hostEngine, showPlainly, streamEvents } = importNow("lib/cli-host.ts");
 const { answer } = importNow("lib/cli-io.ts");
@@ -13382,7 +13380,7 @@ return { verifyCommand };
 
 // ===== lib/cli-voice.ts =====
 // `--task-audio`, which hears the task, and `--say`, which speaks the verdict.
-parts.set("lib/cli-voice.ts", { line: 13385, holder: () => {/*
+parts.set("lib/cli-voice.ts", { line: 13383, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { mediaContextOf } = importNow("lib/agent-tools.ts");
 const { asksNothing } = importNow("lib/cli-io.ts");
@@ -13491,7 +13489,7 @@ return { dictation, verdictSpeech };
 
 // ===== lib/command-background-child.ts =====
 // A program that may outlast the call that started it, with its output so far. It ends with its run, or is kept.
-parts.set("lib/command-background-child.ts", { line: 13494, holder: () => {/*
+parts.set("lib/command-background-child.ts", { line: 13492, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launch, sandboxOf } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -13569,7 +13567,7 @@ return { waitLimitMs, boundedText, until, startChild, recorded };
 
 // ===== lib/command-background-kept.ts =====
 // The background processes of a session, which outlive the turns that start them.
-parts.set("lib/command-background-kept.ts", { line: 13572, holder: () => {/*
+parts.set("lib/command-background-kept.ts", { line: 13570, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { launchProcess, portsOf, stateOf } = importNow("lib/command-background.ts");
 const { until, waitLimitMs } = importNow("lib/command-background-child.ts");
@@ -13683,7 +13681,7 @@ return { isAlive, portNumbersOf, KeptProcesses };
 
 // ===== lib/command-background.ts =====
 // Starts, watches and stops background processes, and calls the ports that they own.
-parts.set("lib/command-background.ts", { line: 13686, holder: () => {/*
+parts.set("lib/command-background.ts", { line: 13684, holder: () => {/*
 const { boundedText, recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { blockedBy, sandboxOf } = importNow("lib/command-launch.ts");
@@ -13897,7 +13895,7 @@ return { portsOf, ownPorts, ownerOfPort, stateOf, launchProcess, startBackground
 
 // ===== lib/command-doctor.ts =====
 // What `--doctor` says about programs and presets. Starts nothing.
-parts.set("lib/command-doctor.ts", { line: 13900, holder: () => {/*
+parts.set("lib/command-doctor.ts", { line: 13898, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -13944,7 +13942,7 @@ return { commandChecks };
 
 // ===== lib/command-env.ts =====
 // The environment that a command gets: no secrets, nothing that waits for a person, the project's virtualenv first.
-parts.set("lib/command-env.ts", { line: 13947, holder: () => {/*
+parts.set("lib/command-env.ts", { line: 13945, holder: () => {/*
 const { delimiter, dirname, isAbsolute } = importNow("node:path");
 const { placeOf } = importNow("lib/command-paths.ts");
 const { variablesOfLaterPresets } = importNow("lib/command-presets.ts");
@@ -14030,7 +14028,7 @@ return { isOwnVariable, withheldVariables, commandEnv, locateProgram };
 
 // ===== lib/command-gate.ts =====
 // Decides which commands may run. It exists only once the sandbox has been tried, since the answer depends on that.
-parts.set("lib/command-gate.ts", { line: 14033, holder: () => {/*
+parts.set("lib/command-gate.ts", { line: 14031, holder: () => {/*
 const { sandboxOf } = importNow("lib/command-launch.ts");
 const { planCommand } = importNow("lib/command-plan.ts");
 
@@ -14049,7 +14047,7 @@ return { gateOf, runsUnsealed };
 
 // ===== lib/command-hints.ts =====
 // Says when the sandbox or the seal probably caused a failure, and what to do instead.
-parts.set("lib/command-hints.ts", { line: 14052, holder: () => {/*
+parts.set("lib/command-hints.ts", { line: 14050, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, resolve } = importNow("node:path");
 const { SCRATCH_FOLDER } = importNow("lib/command-policy.ts");
@@ -14155,7 +14153,7 @@ return { sandboxHint, sealHint };
 
 // ===== lib/command-launch.ts =====
 // How anything that runs workspace code is started: which program, in which environment, under which sandbox.
-parts.set("lib/command-launch.ts", { line: 14158, holder: () => {/*
+parts.set("lib/command-launch.ts", { line: 14156, holder: () => {/*
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
 const { COMMAND_SUPPORTS, exactProgram } = importNow("lib/command-table.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -14201,7 +14199,7 @@ return { sandboxOf, blockedBy, launch };
 
 // ===== lib/command-model-code.ts =====
 // Tells a script that the model wrote from one of the project's, since only the latter may see env and credential files.
-parts.set("lib/command-model-code.ts", { line: 14204, holder: () => {/*
+parts.set("lib/command-model-code.ts", { line: 14202, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { allOf, wholeSession } = importNow("lib/core-event.ts");
 const { isCode } = importNow("lib/eco-files.ts");
@@ -14228,7 +14226,7 @@ return { markModelCode };
 
 // ===== lib/command-output.ts =====
 // Cleans a command's output as it streams, and keeps its head and tail in bounded memory.
-parts.set("lib/command-output.ts", { line: 14231, holder: () => {/*
+parts.set("lib/command-output.ts", { line: 14229, holder: () => {/*
 const { closeSync, openSync, writeFileSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { StringDecoder } = importNow("node:string_decoder");
@@ -14327,7 +14325,7 @@ return { createCleaner, OutputCapture };
 
 // ===== lib/command-parse.ts =====
 // Splits a command line the way a POSIX shell would, and runs or expands nothing.
-parts.set("lib/command-parse.ts", { line: 14330, holder: () => {/*
+parts.set("lib/command-parse.ts", { line: 14328, holder: () => {/*
 const { matchAt } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const MAX_COMMAND_CHARS = 1e5;
@@ -14443,7 +14441,7 @@ return { MAX_COMMAND_CHARS, textRefusal, parseCommands };
 
 // ===== lib/command-paths.ts =====
 // The files that a command names: globs are expanded, and every path is held to the workspace's rules.
-parts.set("lib/command-paths.ts", { line: 14446, holder: () => {/*
+parts.set("lib/command-paths.ts", { line: 14444, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, resolve } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -14586,7 +14584,7 @@ return { foldersAbove, placeOf, pathsMatching, expandWords, realPath, pathRefusa
 
 // ===== lib/command-plan-readers.ts =====
 // Where there is no sandbox: admits the utilities that only read, alone or joined by pipes.
-parts.set("lib/command-plan-readers.ts", { line: 14589, holder: () => {/*
+parts.set("lib/command-plan-readers.ts", { line: 14587, holder: () => {/*
 const { basename } = importNow("node:path");
 const { argumentsRefusal, expandWords } = importNow("lib/command-paths.ts");
 const { discardsOutput } = importNow("lib/command-plan-shell.ts");
@@ -14674,7 +14672,7 @@ return { pipelineStep };
 
 // ===== lib/command-plan-shell.ts =====
 // Plans a command that the validator does not admit as one step of bash, and says what its exit code speaks for.
-parts.set("lib/command-plan-shell.ts", { line: 14677, holder: () => {/*
+parts.set("lib/command-plan-shell.ts", { line: 14675, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { realPath } = importNow("lib/command-paths.ts");
@@ -14821,7 +14819,7 @@ return { parseForShell, discardsOutput, onlyRead, writesToGit, startsJob, withou
 
 // ===== lib/command-plan.ts =====
 // Turns the text of a command into steps, validated or for a shell, and starts nothing.
-parts.set("lib/command-plan.ts", { line: 14824, holder: () => {/*
+parts.set("lib/command-plan.ts", { line: 14822, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { parseCommands, textRefusal } = importNow("lib/command-parse.ts");
@@ -15027,7 +15025,7 @@ return { planCommand };
 
 // ===== lib/command-policy.ts =====
 // What may be run in this workspace. Decided once, at the start, so that nothing the model writes can widen it.
-parts.set("lib/command-policy.ts", { line: 15030, holder: () => {/*
+parts.set("lib/command-policy.ts", { line: 15028, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { markedPresets } = importNow("lib/command-presets.ts");
@@ -15112,7 +15110,7 @@ return { SCRATCH_FOLDER, COMMANDS_FILE, loadCommandPolicy, canSeal, admitsReader
 
 // ===== lib/command-prefixes.ts =====
 // What "always" remembers of a command: how it starts.
-parts.set("lib/command-prefixes.ts", { line: 15115, holder: () => {/*
+parts.set("lib/command-prefixes.ts", { line: 15113, holder: () => {/*
 const { parseForShell } = importNow("lib/command-plan-shell.ts");
 const { validatorAt } = importNow("lib/command-program.ts");
 const { exactProgram } = importNow("lib/command-table.ts");
@@ -15171,7 +15169,7 @@ return { prefixesOf, arePrefixesAllowed, storePrefixes };
 
 // ===== lib/command-presets.ts =====
 // Which presets are on for a command: those of the run's start, and those whose marker has turned up since.
-parts.set("lib/command-presets.ts", { line: 15174, holder: () => {/*
+parts.set("lib/command-presets.ts", { line: 15172, holder: () => {/*
 const { foldersAbove } = importNow("lib/command-paths.ts");
 const { PRESETS, presetNamed } = importNow("lib/command-table.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -15210,7 +15208,7 @@ return { markedPresets, presetsAt, variablesOfLaterPresets };
 
 // ===== lib/command-program.ts =====
 // Decides whether one program may start with these arguments, and names what else it would start.
-parts.set("lib/command-program.ts", { line: 15213, holder: () => {/*
+parts.set("lib/command-program.ts", { line: 15211, holder: () => {/*
 const { existsSync, readSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, normalize, relative, resolve } = importNow("node:path");
 const { commandEnv, locateProgram } = importNow("lib/command-env.ts");
@@ -15397,7 +15395,7 @@ return { variableRefusal, validatorAt, admitProgram };
 
 // ===== lib/command-purpose.ts =====
 // Says what a command is for from its words alone. The run's exit code rests on this, so doubt never makes a `test`.
-parts.set("lib/command-purpose.ts", { line: 15400, holder: () => {/*
+parts.set("lib/command-purpose.ts", { line: 15398, holder: () => {/*
 const { basename } = importNow("node:path");
 const { programFor } = importNow("lib/command-table.ts");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -15437,7 +15435,7 @@ return { purposeOf };
 
 // ===== lib/command-repl-driver.ts =====
 // The program inside a JavaScript process, and the rewriting that lets it take `import` outside a module.
-parts.set("lib/command-repl-driver.ts", { line: 15440, holder: () => {/*
+parts.set("lib/command-repl-driver.ts", { line: 15438, holder: () => {/*
 // * Reads one JSON string of code a line from descriptor 3, prints the value, and answers there. V8's own console mode
 // gives top-level await and lets a name be declared again. One stream carries all output, so that it keeps its order.
 const DRIVER = String.raw`{
@@ -15503,7 +15501,7 @@ return { DRIVER, asScript };
 
 // ===== lib/command-repl.ts =====
 // Evaluates JavaScript in the workspace: once in a fresh process, or in one that lasts.
-parts.set("lib/command-repl.ts", { line: 15506, holder: () => {/*
+parts.set("lib/command-repl.ts", { line: 15504, holder: () => {/*
 const { setTimeout: sleep } = importNow("node:timers/promises");
 const { recorded, startChild, until, waitLimitMs } = importNow("lib/command-background-child.ts");
 const { asScript, DRIVER } = importNow("lib/command-repl-driver.ts");
@@ -15608,7 +15606,7 @@ return { evaluate, replEvaluate, replReset };
 
 // ===== lib/command-run.ts =====
 // Runs one planned step and gathers what it printed.
-parts.set("lib/command-run.ts", { line: 15611, holder: () => {/*
+parts.set("lib/command-run.ts", { line: 15609, holder: () => {/*
 const { gateOf } = importNow("lib/command-gate.ts");
 const { launch } = importNow("lib/command-launch.ts");
 const { createCleaner, OutputCapture } = importNow("lib/command-output.ts");
@@ -15682,7 +15680,7 @@ return { withGlobsExpanded, runStep };
 
 // ===== lib/command-sandbox-confine.ts =====
 // Wraps a process in the operating system's sandbox: bubblewrap on Linux, sandbox-exec on macOS.
-parts.set("lib/command-sandbox-confine.ts", { line: 15685, holder: () => {/*
+parts.set("lib/command-sandbox-confine.ts", { line: 15683, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { sandboxPaths } = importNow("lib/command-sandbox-paths.ts");
@@ -15813,7 +15811,7 @@ return { findSandbox, confine };
 
 // ===== lib/command-sandbox-paths.ts =====
 // Decides what a sandboxed process may write, what it may only read, and what it cannot see.
-parts.set("lib/command-sandbox-paths.ts", { line: 15816, holder: () => {/*
+parts.set("lib/command-sandbox-paths.ts", { line: 15814, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, rmdirSync, rmSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, relative, resolve } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -16108,7 +16106,7 @@ return { veilsFor, sandboxPaths };
 
 // ===== lib/command-sandbox-skills.ts =====
 // The user's own skills bring scripts, and lie in folders that the sandbox hides. This finds what to show of them.
-parts.set("lib/command-sandbox-skills.ts", { line: 16111, holder: () => {/*
+parts.set("lib/command-sandbox-skills.ts", { line: 16109, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ownSkillFolders } = importNow("lib/config-agents.ts");
@@ -16146,7 +16144,7 @@ return { ownSkills };
 
 // ===== lib/command-sandbox.ts =====
 // Whether commands are sandboxed in this run. The work of confining one is loaded only when a command is about to start.
-parts.set("lib/command-sandbox.ts", { line: 16149, holder: () => {/*
+parts.set("lib/command-sandbox.ts", { line: 16147, holder: () => {/*
 const { basename, join } = importNow("node:path");
 const { SCRIPT_SUPPORTS } = importNow("lib/command-table.ts");
 const { allOf, lastOf, wholeSession } = importNow("lib/core-event.ts");
@@ -16223,7 +16221,7 @@ return { createSandbox };
 
 // ===== lib/command-script.ts =====
 // Judges a command together with every package script that it would run. A real shell runs those, so more syntax passes.
-parts.set("lib/command-script.ts", { line: 16226, holder: () => {/*
+parts.set("lib/command-script.ts", { line: 16224, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { parseCommands } = importNow("lib/command-parse.ts");
 const { expandWords, pathRefusal, placeOf, realPath } = importNow("lib/command-paths.ts");
@@ -16428,7 +16426,7 @@ return { judgeWithScripts };
 
 // ===== lib/command-seal-paths.ts =====
 // What the seal adds to the sandbox's lists: the files that are covered, the folders that are veiled, and what is kept safe.
-parts.set("lib/command-seal-paths.ts", { line: 16431, holder: () => {/*
+parts.set("lib/command-seal-paths.ts", { line: 16429, holder: () => {/*
 const { existsSync, lstatSync, readSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -16559,7 +16557,7 @@ return { veilsAround, isVeiled, listeningSockets, holdsPackages, safeguards };
 
 // ===== lib/command-seal.ts =====
 // Gets a sealed command ready to start: the files that cover what is hidden, and its way to the run's own servers.
-parts.set("lib/command-seal.ts", { line: 16562, holder: () => {/*
+parts.set("lib/command-seal.ts", { line: 16560, holder: () => {/*
 const { mkdtempSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { mixedKindOf } = importNow("lib/eco-credentials.ts");
@@ -16651,7 +16649,7 @@ return { COVER_TEXT, makeSealFolder, makeSealSubfolder, coverWith, gitSettingsWi
 
 // ===== lib/command-seatbelt-launch.ts =====
 // Puts a process under macOS's sandbox, with what the profile has to know of the disk.
-parts.set("lib/command-seatbelt-launch.ts", { line: 16654, holder: () => {/*
+parts.set("lib/command-seatbelt-launch.ts", { line: 16652, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { seatbeltArguments } = importNow("lib/command-seatbelt.ts");
@@ -16696,7 +16694,7 @@ return { underSeatbelt };
 
 // ===== lib/command-seatbelt-probe.ts =====
 // macOS's sandbox is undocumented and changes with the system, so it is used only once it has been seen to hold.
-parts.set("lib/command-seatbelt-probe.ts", { line: 16699, holder: () => {/*
+parts.set("lib/command-seatbelt-probe.ts", { line: 16697, holder: () => {/*
 const { existsSync, mkdirSync, writeFileSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { seatbeltArguments } = importNow("lib/command-seatbelt.ts");
@@ -16804,7 +16802,7 @@ return { probeSeatbelt };
 // * Writes the profile for macOS's sandbox, which can only allow and deny: it mounts nothing and has no network of its own.
 // Of the rules for one operation the last that matches wins, but a rule for `file-write-unlink` beats any for `file-write*`.
 // The kernel matches the name that a file has on disk, in whatever case it was asked for.
-parts.set("lib/command-seatbelt.ts", { line: 16807, holder: () => {/*
+parts.set("lib/command-seatbelt.ts", { line: 16805, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { within } = importNow("lib/sys-path.ts");
 const { macSpellings } = importNow("lib/sys-platform-mac.ts");
@@ -16995,7 +16993,7 @@ return { seatbeltArguments };
 
 // ===== lib/command-serve.ts =====
 // Starts a web server for the length of one piece of work, and finds the port that serves its pages.
-parts.set("lib/command-serve.ts", { line: 16998, holder: () => {/*
+parts.set("lib/command-serve.ts", { line: 16996, holder: () => {/*
 const { startChild, until } = importNow("lib/command-background-child.ts");
 const { gateOf } = importNow("lib/command-gate.ts");
 const { sandboxOf } = importNow("lib/command-launch.ts");
@@ -17118,7 +17116,7 @@ return { canIsolate, whileServing };
 // ===== lib/command-shell-prelude.ts =====
 // * The bash that runs before a shell command. It keeps git truthful under the seal, and hands checks back to be observed.
 // macOS has bash 3.2, with no `BASHPID`, no waits shorter than a second and no extended patterns.
-parts.set("lib/command-shell-prelude.ts", { line: 17121, holder: () => {/*
+parts.set("lib/command-shell-prelude.ts", { line: 17119, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // * `.git` is read-only, so the verbs that change only the working tree get a throw-away copy of the index. So do those
@@ -17195,7 +17193,7 @@ return { preludeText };
 
 // ===== lib/command-shell.ts =====
 // Serves a running shell: gives it its prelude and its way to the run's servers, and answers for the programs it hands back.
-parts.set("lib/command-shell.ts", { line: 17198, holder: () => {/*
+parts.set("lib/command-shell.ts", { line: 17196, holder: () => {/*
 const { renameSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { makeSealSubfolder, withRelay } = importNow("lib/command-seal.ts");
@@ -17300,7 +17298,7 @@ return { serveShell };
 
 // ===== lib/command-step.ts =====
 // One step of a planned command.
-parts.set("lib/command-step.ts", { line: 17303, holder: () => {/*
+parts.set("lib/command-step.ts", { line: 17301, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { resolve } = importNow("node:path");
 const { COMMAND_SUPPORTS } = importNow("lib/command-table.ts");
@@ -17326,7 +17324,7 @@ return { finishStep };
 
 // ===== lib/command-table.ts =====
 // Pools what the ecosystems say about commands.
-parts.set("lib/command-table.ts", { line: 17329, holder: () => {/*
+parts.set("lib/command-table.ts", { line: 17327, holder: () => {/*
 const { otherCommands } = importNow("lib/eco-other-commands.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const COMMAND_SUPPORTS = [otherCommands, ...ECOSYSTEMS.map((each) => each.commands)];
@@ -17371,7 +17369,7 @@ return { COMMAND_SUPPORTS, PRESETS, ALWAYS_ALLOWED, SCRIPT_SUPPORTS, presetNamed
 
 // ===== lib/config-advisers.ts =====
 // The config keys that name a model to consult: `architect` and `council`.
-parts.set("lib/config-advisers.ts", { line: 17374, holder: () => {/*
+parts.set("lib/config-advisers.ts", { line: 17372, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { list, optional, readSettings, strayKey, text } = importNow("lib/core-schema.ts");
 const ADVISER = { model: text(), baseUrl: optional(text()), apiKeyEnv: optional(text()) };
@@ -17403,7 +17401,7 @@ return { adviserField, council };
 
 // ===== lib/config-agents.ts =====
 // Where other coding agents keep their user's own set-up.
-parts.set("lib/config-agents.ts", { line: 17406, holder: () => {/*
+parts.set("lib/config-agents.ts", { line: 17404, holder: () => {/*
 const { join } = importNow("node:path");
 const { acuvoHome, userHome } = importNow("lib/sys-folders.ts");
 const { SYSTEM } = importNow("lib/sys-platform.ts");
@@ -17432,7 +17430,7 @@ return { CLAUDE_MANAGED_FOLDER, atHome, ownSkillFolders };
 
 // ===== lib/config-auto.ts =====
 // The `auto` key of a config file.
-parts.set("lib/config-auto.ts", { line: 17435, holder: () => {/*
+parts.set("lib/config-auto.ts", { line: 17433, holder: () => {/*
 const { integer, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const HIGHEST = { maxIterations: 1e3, maxDurationSecs: 604800 };
 const KEYS = {
@@ -17463,7 +17461,7 @@ return { AUTO_FIELD, autoLimits };
 
 // ===== lib/config-claude.ts =====
 // Reads Claude Code's settings for the paths that they deny. They can only take rights away, so they need no trust.
-parts.set("lib/config-claude.ts", { line: 17466, holder: () => {/*
+parts.set("lib/config-claude.ts", { line: 17464, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { atHome, CLAUDE_MANAGED_FOLDER } = importNow("lib/config-agents.ts");
@@ -17577,7 +17575,7 @@ return { readClaudeRules };
 
 // ===== lib/config-commands.ts =====
 // The one table of commands. The parser, the help and completion all read it.
-parts.set("lib/config-commands.ts", { line: 17580, holder: () => {/*
+parts.set("lib/config-commands.ts", { line: 17578, holder: () => {/*
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const COMMANDS = {
   task: {
@@ -17675,7 +17673,7 @@ return { COMMANDS, COMMAND_NAMES, commandRow, SUBCOMMANDS, commandTitle };
 
 // ===== lib/config-consent.ts =====
 // A file in the user's home, out of any project's reach, that lists what they have allowed in each folder.
-parts.set("lib/config-consent.ts", { line: 17678, holder: () => {/*
+parts.set("lib/config-consent.ts", { line: 17676, holder: () => {/*
 const { join } = importNow("node:path");
 const { saveJsonFile } = importNow("lib/config-json.ts");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -17718,7 +17716,7 @@ return { readConsent, writeConsent, addConsent };
 
 // ===== lib/config-credentials.ts =====
 // The user's saved secrets: an Acuvo token, and keys filed under the address that each may be sent to.
-parts.set("lib/config-credentials.ts", { line: 17721, holder: () => {/*
+parts.set("lib/config-credentials.ts", { line: 17719, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readJsonFile, saveJsonFile } = importNow("lib/config-json.ts");
@@ -17782,7 +17780,7 @@ return { credentialsFile, configFile, readCredentials, savedSecrets, hasAccount,
 // ===== lib/config-env-secrets.ts =====
 // * Finds the secrets in an env file. Its readers disagree about `#`, quotes, escapes and `$`, and a command may also
 // print the file as it stands, so every reading of a value counts.
-parts.set("lib/config-env-secrets.ts", { line: 17785, holder: () => {/*
+parts.set("lib/config-env-secrets.ts", { line: 17783, holder: () => {/*
 const { matchAt } = importNow("lib/core-glob.ts");
 const { randomWords, secretsOf } = importNow("lib/core-secret.ts");
 
@@ -17845,7 +17843,7 @@ return { secretsInEnvFile };
 
 // ===== lib/config-env.ts =====
 // Loads `.env.local` and `.env`. A repository is not the user: untrusted, its files supply only keys and model ids.
-parts.set("lib/config-env.ts", { line: 17848, holder: () => {/*
+parts.set("lib/config-env.ts", { line: 17846, holder: () => {/*
 const { join } = importNow("node:path");
 const { parseEnv } = importNow("node:util");
 const { readCredentials, savedSecrets } = importNow("lib/config-credentials.ts");
@@ -17965,7 +17963,7 @@ return { parseEnvFile, loadEnv };
 
 // ===== lib/config-file-secrets.ts =====
 // Finds the secrets in a file, by reading it in the format that its name stands for.
-parts.set("lib/config-file-secrets.ts", { line: 17968, holder: () => {/*
+parts.set("lib/config-file-secrets.ts", { line: 17966, holder: () => {/*
 const { secretsInEnvFile } = importNow("lib/config-env-secrets.ts");
 const {
   isPlaceholder,
@@ -18095,7 +18093,7 @@ return { placeholdersIn, secretsInFile, secretsInDiff };
 
 // ===== lib/config-file.ts =====
 // The two config files: the user's, and the project's, which can only narrow what the user allows.
-parts.set("lib/config-file.ts", { line: 18098, holder: () => {/*
+parts.set("lib/config-file.ts", { line: 18096, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { adviserField, council } = importNow("lib/config-advisers.ts");
@@ -18199,7 +18197,7 @@ return { PROJECT_KEYS, PRIVATE_KEYS, USER_KEYS, POLICY_KEYS, readUserConfig, rea
 
 // ===== lib/config-flags.ts =====
 // The one table of flags. The parser, the help, completion, the manual and the library's options all read it.
-parts.set("lib/config-flags.ts", { line: 18202, holder: () => {/*
+parts.set("lib/config-flags.ts", { line: 18200, holder: () => {/*
 const { COMMAND_NAMES } = importNow("lib/config-commands.ts");
 const { AGENT_NAMES } = importNow("lib/config-other-agents.ts");
 const { PROVIDERS } = importNow("lib/config-providers.ts");
@@ -18647,7 +18645,7 @@ return { SANDBOXES, TIERS, ENGINES, FLAGS, FLAG_ROWS, optionName, optionRows, fl
 
 // ===== lib/config-headers.ts =====
 // The `headers` key of the user's config. Its values may be secrets, so no message quotes one.
-parts.set("lib/config-headers.ts", { line: 18650, holder: () => {/*
+parts.set("lib/config-headers.ts", { line: 18648, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { secretsOf } = importNow("lib/core-secret.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -18692,7 +18690,7 @@ return { isHeaderValue, headers, spellingsOfHeader, secretsInHeaders };
 
 // ===== lib/config-help.ts =====
 // How the help and the reference lay out the tables of commands and flags. Only they load it.
-parts.set("lib/config-help.ts", { line: 18695, holder: () => {/*
+parts.set("lib/config-help.ts", { line: 18693, holder: () => {/*
 const { COMMAND_NAMES, commandRow } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const COMMON_COMMANDS = [
@@ -18872,7 +18870,7 @@ return { COMMON_COMMANDS, COMMON_FLAGS, FLAG_GROUPS, COMMAND_HELP, EXIT_CODES, u
 
 // ===== lib/config-hooks.ts =====
 // Reads `hooks.json`: the user's own, and a repository's once it is trusted.
-parts.set("lib/config-hooks.ts", { line: 18875, holder: () => {/*
+parts.set("lib/config-hooks.ts", { line: 18873, holder: () => {/*
 const { readJsonFile } = importNow("lib/config-json.ts");
 const { readTrusted } = importNow("lib/config-trust.ts");
 const { isObject } = importNow("lib/core-json.ts");
@@ -18943,7 +18941,7 @@ return { readHooks };
 
 // ===== lib/config-json.ts =====
 // Reads a settings file that a person saved, and writes those in the user's own folder.
-parts.set("lib/config-json.ts", { line: 18946, holder: () => {/*
+parts.set("lib/config-json.ts", { line: 18944, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { dirname } = importNow("node:path");
 const { parseSavedJson, repeatedKey } = importNow("lib/core-jsonc.ts");
@@ -18982,7 +18980,7 @@ return { readJsonFile, saveJsonFile };
 
 // ===== lib/config-mcp-logins.ts =====
 // The saved logins to MCP servers: one private file for each address, so that two runs never write over each other's.
-parts.set("lib/config-mcp-logins.ts", { line: 18985, holder: () => {/*
+parts.set("lib/config-mcp-logins.ts", { line: 18983, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { join } = importNow("node:path");
 const { saveJsonFile } = importNow("lib/config-json.ts");
@@ -19041,7 +19039,7 @@ return { loginFile, readLogin, saveLogin, secretsOfLogin, savedLoginSecrets };
 
 // ===== lib/config-other-agents.ts =====
 // The one table of the agents that the gate can stand behind: where each keeps its hooks, and how it is answered.
-parts.set("lib/config-other-agents.ts", { line: 19044, holder: () => {/*
+parts.set("lib/config-other-agents.ts", { line: 19042, holder: () => {/*
 const { failingWithOne } = importNow("lib/sys-platform-hook-line.ts");
 
 // When a hook is called: as a session starts, as the person sends a message, and as the agent is about to finish.
@@ -19100,7 +19098,7 @@ return { MOMENTS, OTHER_AGENTS, AGENT_NAMES, agentNamed, agentRow, AGENT_SETTING
 
 // ===== lib/config-other-hooks.ts =====
 // Puts the gate's hooks into the text of another agent's settings, and takes them out again.
-parts.set("lib/config-other-hooks.ts", { line: 19103, holder: () => {/*
+parts.set("lib/config-other-hooks.ts", { line: 19101, holder: () => {/*
 const { agentRow, MOMENTS } = importNow("lib/config-other-agents.ts");
 const { dig, isObject, listOf } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -19194,7 +19192,7 @@ return { withHooks, withoutHooks };
 
 // ===== lib/config-paths.ts =====
 // Reads `denyPaths` and `readOnlyPaths` as people type them, since an entry that matches nothing protects nothing.
-parts.set("lib/config-paths.ts", { line: 19197, holder: () => {/*
+parts.set("lib/config-paths.ts", { line: 19195, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { isAbsolute, parse } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -19284,7 +19282,7 @@ return { LIST_SEPARATOR, EVERYTHING, readingsOf, pathEntries };
 
 // ===== lib/config-prices.ts =====
 // The `prices` key of the user's config, which is written in USD per million tokens.
-parts.set("lib/config-prices.ts", { line: 19287, holder: () => {/*
+parts.set("lib/config-prices.ts", { line: 19285, holder: () => {/*
 const { isObject } = importNow("lib/core-json.ts");
 const { integer, list, optional, readSettings, strayKey } = importNow("lib/core-schema.ts");
 const CACHE_WRITE_MARKUP = 1.25;
@@ -19346,7 +19344,7 @@ return { prices, tariffFrom, tariffOf };
 // ===== lib/config-providers.ts =====
 // * The table of model providers. A new provider is one row of `PROVIDERS`: other code asks a row's fields, and never
 // compares its name. Every run loads this file, so it imports nothing.
-parts.set("lib/config-providers.ts", { line: 19349, holder: () => {/*
+parts.set("lib/config-providers.ts", { line: 19347, holder: () => {/*
 const VISION_MODEL = "anthropic/claude-haiku-5.5";
 
 // The defaults of the providers that take OpenRouter's ids.
@@ -19489,7 +19487,7 @@ return { ROUTER_MODELS, ACCOUNT_PROVIDER, LOCAL_PROVIDER, COMPATIBLE_PROVIDER, P
 
 // ===== lib/config-schema-check.ts =====
 // Says how a value does not fit a schema that `compileSchema` has admitted.
-parts.set("lib/config-schema-check.ts", { line: 19492, holder: () => {/*
+parts.set("lib/config-schema-check.ts", { line: 19490, holder: () => {/*
 const { compilePattern, fitsFormat } = importNow("lib/config-schema-formats.ts");
 const { isObject, listOf } = importNow("lib/core-json.ts");
 const { clip, compareText, plural } = importNow("lib/core-text.ts");
@@ -19677,7 +19675,7 @@ return { canonical, typeOf, misfits };
 
 // ===== lib/config-schema-formats.ts =====
 // The values of JSON Schema's `format` that can be checked.
-parts.set("lib/config-schema-formats.ts", { line: 19680, holder: () => {/*
+parts.set("lib/config-schema-formats.ts", { line: 19678, holder: () => {/*
 const DATE = /^\d{4}-\d\d-\d\d$/;
 const TIME = /^(?:[01]\d|2[0-3]):[0-5]\d:(?:[0-5]\d|60)(?:\.\d+)?(?:Z|[+-](?:[01]\d|2[0-3]):[0-5]\d)$/i;
 const DURATION = /^P(?:\d+W|(?=.)(?:\d+Y)?(?:\d+M)?(?:\d+D)?(?:T(?=.)(?:\d+H)?(?:\d+M)?(?:\d+(?:\.\d+)?S)?)?)$/;
@@ -19761,7 +19759,7 @@ return { compilePattern, FORMATS_GIVEN_BY_PATTERN, isKnownFormat, fitsFormat };
 
 // ===== lib/config-schema.ts =====
 // Reads the JSON Schema of `--output-schema`, and refuses one that holds anything which could not be checked.
-parts.set("lib/config-schema.ts", { line: 19764, holder: () => {/*
+parts.set("lib/config-schema.ts", { line: 19762, holder: () => {/*
 const { unescape: decodePercents } = importNow("node:querystring");
 const { compilePattern, FORMATS_GIVEN_BY_PATTERN, isKnownFormat } = importNow("lib/config-schema-formats.ts");
 const { dig, isObject, listOf } = importNow("lib/core-json.ts");
@@ -19975,7 +19973,7 @@ return { compileSchema, readOutputSchema };
 
 // ===== lib/config-task-list.ts =====
 // Finds the open tasks in a list that a person wrote, as plain lines or in Markdown.
-parts.set("lib/config-task-list.ts", { line: 19978, holder: () => {/*
+parts.set("lib/config-task-list.ts", { line: 19976, holder: () => {/*
 const { stripVTControlCharacters } = importNow("node:util");
 
 // They become blank lines, so that the others keep their numbers.
@@ -20177,7 +20175,7 @@ return { readTaskList };
 
 // ===== lib/config-tasks.ts =====
 // Reads a task list, and which slice of it is this machine's.
-parts.set("lib/config-tasks.ts", { line: 20180, holder: () => {/*
+parts.set("lib/config-tasks.ts", { line: 20178, holder: () => {/*
 const { readTaskList } = importNow("lib/config-task-list.ts");
 const { parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -20225,7 +20223,7 @@ return { readTasks, readShard };
 
 // ===== lib/config-trust.ts =====
 // The user's consent to what a repository asks for. It is kept outside the repository, by a hash of each request.
-parts.set("lib/config-trust.ts", { line: 20228, holder: () => {/*
+parts.set("lib/config-trust.ts", { line: 20226, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { posix } = importNow("node:path");
 const { readConsent, writeConsent } = importNow("lib/config-consent.ts");
@@ -20305,7 +20303,7 @@ return { trustedAsks, storeTrust, programAsk, readTrusted };
 
 // ===== lib/config-unused.ts =====
 // Names the files of other agents that are here and have no effect, so that nobody counts on them.
-parts.set("lib/config-unused.ts", { line: 20308, holder: () => {/*
+parts.set("lib/config-unused.ts", { line: 20306, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { atHome } = importNow("lib/config-agents.ts");
@@ -20355,7 +20353,7 @@ return { unusedOwnSettings, unusedSetup };
 
 // ===== lib/config-usage.ts =====
 // Judges flags by the tables: each value, and whether they suit their command and each other.
-parts.set("lib/config-usage.ts", { line: 20358, holder: () => {/*
+parts.set("lib/config-usage.ts", { line: 20356, holder: () => {/*
 const { commandRow, commandTitle } = importNow("lib/config-commands.ts");
 const { FLAG_ROWS } = importNow("lib/config-flags.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -20409,7 +20407,7 @@ return { readValue, misuse, isResuming, needsTaskText };
 
 // ===== lib/core-answer.ts =====
 // Folds replies into the model's answer, which may have come in pieces because the length limit cut it off.
-parts.set("lib/core-answer.ts", { line: 20412, holder: () => {/*
+parts.set("lib/core-answer.ts", { line: 20410, holder: () => {/*
 // A shorter run of equal characters may be chance.
 const MIN_OVERLAP_CHARS = 12;
 const MAX_OVERLAP_CHARS = 2e3;
@@ -20452,7 +20450,7 @@ return { isUnfinishedAnswer, answerJoiner, lastAnswer };
 
 // ===== lib/core-check.ts =====
 // What a command is for, as far as the verdict cares.
-parts.set("lib/core-check.ts", { line: 20455, holder: () => {/*
+parts.set("lib/core-check.ts", { line: 20453, holder: () => {/*
 // Starts the name of a row that stands for a whole file, as when it has no tests or does not load.
 const FILE_TEST = "file:";
 
@@ -20536,7 +20534,7 @@ return { FILE_TEST, UNPROVEN_KINDS, LEVELS };
 
 // ===== lib/core-doctor.ts =====
 // One line of `--doctor`.
-parts.set("lib/core-doctor.ts", { line: 20539, holder: () => {/*
+parts.set("lib/core-doctor.ts", { line: 20537, holder: () => {/*
 // A line whose label is its id, in words.
 function doctorLine(id, state, detail, fix = null) {
   return { id, label: id.replace("-", " "), state, detail, fix };
@@ -20546,7 +20544,7 @@ return { doctorLine };
 
 // ===== lib/core-env.ts =====
 // The environment as a value, and what in it counts as a secret.
-parts.set("lib/core-env.ts", { line: 20549, holder: () => {/*
+parts.set("lib/core-env.ts", { line: 20547, holder: () => {/*
 const SECRET_WORD = /(?:^|_)(?:KEYS?|PASS|PW|PWD(?<=_PWD)|PAT|AUTH|DSN|COOKIES?|JWT|WEBHOOK|CREDS)(?:_|$)/i;
 const SECRET_PART = /SECRET|TOKEN(?!IZER)|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|API_?KEY|PRIVATE_?KEY|ACCESS_?KEY/i;
 const URL_WITH_PASSWORD = /:\/\/[^\s/:@]*:[^\s@/]+@/;
@@ -20574,7 +20572,7 @@ return { isSecretVariable, withoutSecrets, isOn, splitList };
 
 // ===== lib/core-event.ts =====
 // The append-only record of a run. Messages, spend, the verdict and `--json` are all folds over it.
-parts.set("lib/core-event.ts", { line: 20577, holder: () => {/*
+parts.set("lib/core-event.ts", { line: 20575, holder: () => {/*
 const { compareText } = importNow("lib/core-text.ts");
 const DONE = { reason: "done", detail: "" };
 const INTERRUPTED = { reason: "interrupted", detail: "Interrupted." };
@@ -20663,7 +20661,7 @@ return { DONE, INTERRUPTED, createLog, splitRuns, wholeSession, userWords, allOf
 
 // ===== lib/core-exit.ts =====
 // The exit code for each way in which work can stop, and the stop that each signal causes.
-parts.set("lib/core-exit.ts", { line: 20666, holder: () => {/*
+parts.set("lib/core-exit.ts", { line: 20664, holder: () => {/*
 const { INTERRUPTED } = importNow("lib/core-event.ts");
 
 // These stops decide the exit code alone. The work is not judged, so the verdict is `null`.
@@ -20697,7 +20695,7 @@ return { SIGNAL_STOPS, endsWithoutVerdict, exitCodeOfStop };
 
 // ===== lib/core-file-version.ts =====
 // A file as it was at some earlier time.
-parts.set("lib/core-file-version.ts", { line: 20700, holder: () => {/*
+parts.set("lib/core-file-version.ts", { line: 20698, holder: () => {/*
 const { ok } = importNow("lib/core-result.ts");
 
 // A larger file is not copied, so it has no version.
@@ -20718,7 +20716,7 @@ return { MAX_FILE_BYTES, textVersion, savedBytes };
 
 // ===== lib/core-front-matter.ts =====
 // Reads the `key: value` block that opens a Markdown file, as people write it rather than as YAML defines it.
-parts.set("lib/core-front-matter.ts", { line: 20721, holder: () => {/*
+parts.set("lib/core-front-matter.ts", { line: 20719, holder: () => {/*
 // From a line of `---` to a line of `---` or `...`.
 const BLOCK = /^\s*---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|$)/;
 
@@ -20794,7 +20792,7 @@ return { parseFrontMatter };
 
 // ===== lib/core-glob.ts =====
 // Makes regular expressions: from a glob over `/`-separated paths, from plain text, and from a table of alternatives.
-parts.set("lib/core-glob.ts", { line: 20797, holder: () => {/*
+parts.set("lib/core-glob.ts", { line: 20795, holder: () => {/*
 function escapeRegExp(text) {
   return text.replace(/[.*+?^${}()|[\]\\/]/g, "\\$&");
 }
@@ -20903,7 +20901,7 @@ return { escapeRegExp, anyOf, globToRegExp, pathMatcher, wildcard, matchesAny, m
 
 // ===== lib/core-injection.ts =====
 // A pattern scan for English text that gives orders to a model. Its time is linear in the length of the text.
-parts.set("lib/core-injection.ts", { line: 20906, holder: () => {/*
+parts.set("lib/core-injection.ts", { line: 20904, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const STRONG_WEIGHT = 2;
@@ -21070,7 +21068,7 @@ return { injectionIn };
 
 // ===== lib/core-json.ts =====
 // Reading JSON whose shape nobody has promised.
-parts.set("lib/core-json.ts", { line: 21073, holder: () => {/*
+parts.set("lib/core-json.ts", { line: 21071, holder: () => {/*
 function isObject(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
@@ -21103,7 +21101,7 @@ return { isObject, parseJson, dig, textOf, listOf };
 
 // ===== lib/core-jsonc.ts =====
 // JSON as people write it, with comments and trailing commas.
-parts.set("lib/core-jsonc.ts", { line: 21106, holder: () => {/*
+parts.set("lib/core-jsonc.ts", { line: 21104, holder: () => {/*
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const STRING = /"(?:[^"\\\n]|\\.)*"/;
 const COMMENT = /\/\/.*|\/\*[\s\S]*?\*\\//;
@@ -21176,7 +21174,7 @@ return { withoutComments, plainJson, parseSavedJson, repeatedKey };
 
 // ===== lib/core-lanes.ts =====
 // Works through a list with a bounded number of items under way.
-parts.set("lib/core-lanes.ts", { line: 21179, holder: () => {/*
+parts.set("lib/core-lanes.ts", { line: 21177, holder: () => {/*
 // Items start in order, and the results are in that order. If one throws, the others still end before that is passed on.
 async function inLanes(items, lanes, work) {
   const results = [];
@@ -21193,7 +21191,7 @@ return { inLanes };
 
 // ===== lib/core-memo.ts =====
 // Works out each key's value once. The values last as long as the function that is returned.
-parts.set("lib/core-memo.ts", { line: 21196, holder: () => {/*
+parts.set("lib/core-memo.ts", { line: 21194, holder: () => {/*
 function memoize(compute) {
   const values = new Map();
   return (key) => {
@@ -21206,7 +21204,7 @@ return { memoize };
 
 // ===== lib/core-model.ts =====
 // The conversation and the `Model` interface, in terms that belong to no wire format.
-parts.set("lib/core-model.ts", { line: 21209, holder: () => {/*
+parts.set("lib/core-model.ts", { line: 21207, holder: () => {/*
 // How hard a model is asked to think, from the least to the most.
 const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 return { EFFORTS };
@@ -21214,7 +21212,7 @@ return { EFFORTS };
 
 // ===== lib/core-money.ts =====
 // Amounts of money as people type and read them.
-parts.set("lib/core-money.ts", { line: 21217, holder: () => {/*
+parts.set("lib/core-money.ts", { line: 21215, holder: () => {/*
 const DOLLARS = /^\$?(\d+\.?\d*|\.\d+)$/;
 const CENTS = /^(\d+\.?\d*|\.\d+) ?[c\u00a2]$/;
 
@@ -21247,12 +21245,16 @@ function formatUsd(usd, decimals = 2) {
 function roundUsd(usd) {
   return Number(usd.toFixed(12));
 }
-return { money, formatUsd, roundUsd };
+
+function sumUsd(payments) {
+  return roundUsd(payments.reduce((sum, { usd }) => sum + usd, 0));
+}
+return { money, formatUsd, roundUsd, sumUsd };
 */} });
 
 // ===== lib/core-person.ts =====
 // Someone who is there to be asked: at a terminal, or in an editor. An unattended run has none.
-parts.set("lib/core-person.ts", { line: 21255, holder: () => {/*
+parts.set("lib/core-person.ts", { line: 21257, holder: () => {/*
 const { fail } = importNow("lib/core-result.ts");
 
 // What the model is told of a no: the person's correction, or else `advice`.
@@ -21265,7 +21267,7 @@ return { declined };
 
 // ===== lib/core-redact.ts =====
 // Removes keys from text that is kept or listed: the values known to be secret, and anything shaped like one.
-parts.set("lib/core-redact.ts", { line: 21268, holder: () => {/*
+parts.set("lib/core-redact.ts", { line: 21270, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { isCommonValue } = importNow("lib/core-secret.ts");
 const { mask, REDACTED } = importNow("lib/core-secret-mask.ts");
@@ -21321,7 +21323,7 @@ return { redact };
 
 // ===== lib/core-result.ts =====
 // Expected failures are values: callers branch on `kind`, and people and models read `message`.
-parts.set("lib/core-result.ts", { line: 21324, holder: () => {/*
+parts.set("lib/core-result.ts", { line: 21326, holder: () => {/*
 function ok(value) {
   return { ok: true, value };
 }
@@ -21353,7 +21355,7 @@ return { ok, fail, errorCode, errorMessage, attempt };
 
 // ===== lib/core-rpc.ts =====
 // One end of a JSON-RPC 2.0 conversation. It matches requests with responses, and knows nothing of how they travel.
-parts.set("lib/core-rpc.ts", { line: 21356, holder: () => {/*
+parts.set("lib/core-rpc.ts", { line: 21358, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { errorMessage, fail, ok } = importNow("lib/core-result.ts");
 const METHOD_NOT_FOUND = -32601;
@@ -21453,7 +21455,7 @@ return { METHOD_NOT_FOUND, INVALID_PARAMS, rpcFailure, receiveLine, createPeer }
 
 // ===== lib/core-run-id.ts =====
 // Run ids, such as `20261225-151021-m083`. They sort by time, in UTC.
-parts.set("lib/core-run-id.ts", { line: 21456, holder: () => {/*
+parts.set("lib/core-run-id.ts", { line: 21458, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 
@@ -21490,7 +21492,7 @@ return { stampOf, newRunId, pickId };
 
 // ===== lib/core-schema.ts =====
 // One description of a set of fields yields its type, its JSON Schema and its validation.
-parts.set("lib/core-schema.ts", { line: 21493, holder: () => {/*
+parts.set("lib/core-schema.ts", { line: 21495, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { nearest, oneLine } = importNow("lib/core-text.ts");
@@ -21628,7 +21630,7 @@ return { text, integer, boolean, oneOf, list, optional, unlisted, listedFields, 
 
 // ===== lib/core-secret-mask.ts =====
 // Replaces known secrets in a text, in one pass however many there are. The text may come in pieces.
-parts.set("lib/core-secret-mask.ts", { line: 21631, holder: () => {/*
+parts.set("lib/core-secret-mask.ts", { line: 21633, holder: () => {/*
 const { isPassedWord, isSecretName, MIN_SECRET_CHARS } = importNow("lib/core-secret.ts");
 const REDACTED = "[redacted]";
 
@@ -21777,7 +21779,7 @@ return { REDACTED, createMasker, mask };
 // ===== lib/core-secret.ts =====
 // * Decides which values are secrets, and where each may be hidden. Hiding `test` or `inventory` wherever it stands would
 // garble paths and commands, and would itself give the password away.
-parts.set("lib/core-secret.ts", { line: 21780, holder: () => {/*
+parts.set("lib/core-secret.ts", { line: 21782, holder: () => {/*
 const { isSecretVariable } = importNow("lib/core-env.ts");
 
 // Anything shorter would also match ordinary text, and hides nothing worth hiding.
@@ -22051,7 +22053,7 @@ return { MIN_SECRET_CHARS, isSecretName, isCommonValue, randomWords, isPlacehold
 
 // ===== lib/core-text.ts =====
 // Small pure helpers for text that people and models read.
-parts.set("lib/core-text.ts", { line: 22054, holder: () => {/*
+parts.set("lib/core-text.ts", { line: 22056, holder: () => {/*
 // `12,345`. By hand, because the first call of `toLocaleString` costs several milliseconds.
 function formatCount(count) {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -22209,7 +22211,7 @@ return { formatCount, plural, clip, oneLine, shownName, formatBytes, BYTES_PER_T
 
 // ===== lib/core-tokens.ts =====
 // Estimates the size of a request. Sizes are remembered, so a long history is not measured again every round.
-parts.set("lib/core-tokens.ts", { line: 22212, holder: () => {/*
+parts.set("lib/core-tokens.ts", { line: 22214, holder: () => {/*
 const { estimateTokens } = importNow("lib/core-text.ts");
 
 // Servers scale a picture down, so its cost does not follow its bytes.
@@ -22235,7 +22237,7 @@ return { PICTURE_TOKENS, estimatePart, estimateRequest };
 
 // ===== lib/core-tool.ts =====
 // What a tool is: one object that says what it is called, what it takes, what it affects and what it does.
-parts.set("lib/core-tool.ts", { line: 22238, holder: () => {/*
+parts.set("lib/core-tool.ts", { line: 22240, holder: () => {/*
 // How many of one reply's calls may run at once.
 const MAX_CALLS_AT_ONCE = 4;
 
@@ -22289,14 +22291,14 @@ return { MAX_CALLS_AT_ONCE, couldMatch, defineTool, changesMemory, bareName, DOU
 
 // ===== lib/core-version.ts =====
 // The product's version. A test keeps it equal to package.json's.
-parts.set("lib/core-version.ts", { line: 22292, holder: () => {/*
+parts.set("lib/core-version.ts", { line: 22294, holder: () => {/*
 const VERSION = "1.0.0";
 return { VERSION };
 */} });
 
 // ===== lib/core-xml.ts =====
 // The one XML reader. It makes one pass, refuses a DOCTYPE, and knows no entities but the five built in.
-parts.set("lib/core-xml.ts", { line: 22299, holder: () => {/*
+parts.set("lib/core-xml.ts", { line: 22301, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const MAX_DEPTH = 500;
 const MAX_KEPT_ELEMENTS = 3e6;
@@ -22426,7 +22428,7 @@ return { xmlReader, parseXml, descendants, child, childrenNamed };
 
 // ===== lib/eco-ci.ts =====
 // Where projects say which checks must pass, and the words that weaken those, in any ecosystem.
-parts.set("lib/eco-ci.ts", { line: 22429, holder: () => {/*
+parts.set("lib/eco-ci.ts", { line: 22431, holder: () => {/*
 const CI_FILES = [
   /(?:^|\/)\.(?:github\/(?:workflows|actions)|circleci|buildkite|woodpecker|ci)\//,
   /(?:^|\/)(?:\.gitlab-ci|\.travis|\.drone|\.?appveyor|azure-pipelines|bitbucket-pipelines)\.ya?ml$/,
@@ -22472,7 +22474,7 @@ return { CI_FILES, SETTINGS_FILES, RUNS_CHECK, DESCRIBES, HIDES_FAILURE, EXCUSES
 
 // ===== lib/eco-cmake-runners.ts =====
 // Reads CMake's build, CTest's results, and the GoogleTest cases inside each of those.
-parts.set("lib/eco-cmake-runners.ts", { line: 22475, holder: () => {/*
+parts.set("lib/eco-cmake-runners.ts", { line: 22477, holder: () => {/*
 const { availableParallelism } = importNow("node:os");
 const { join, relative, resolve } = importNow("node:path");
 const { MAX_NAMES, readReportFile } = importNow("lib/eco-report.ts");
@@ -22608,7 +22610,7 @@ return { runners };
 
 // ===== lib/eco-cmake-source.ts =====
 // How tests and assertions are written in C and C++, with GoogleTest, Catch2, doctest or `assert`.
-parts.set("lib/eco-cmake-source.ts", { line: 22611, holder: () => {/*
+parts.set("lib/eco-cmake-source.ts", { line: 22613, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:c|cc|cpp|cxx)$/,
@@ -22628,7 +22630,7 @@ return { source };
 
 // ===== lib/eco-cmake.ts =====
 // The adapter for C and C++ projects that CMake builds and CTest tests.
-parts.set("lib/eco-cmake.ts", { line: 22631, holder: () => {/*
+parts.set("lib/eco-cmake.ts", { line: 22633, holder: () => {/*
 const { basename } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { BUILD, LOOK, purposeOfTargets, SCRIPT, TEST } = importNow("lib/eco-purposes.ts");
@@ -22787,7 +22789,7 @@ return { cmake };
 
 // ===== lib/eco-compiled-suite.ts =====
 // For toolchains whose test command exists in every project, and is a build where there are no tests.
-parts.set("lib/eco-compiled-suite.ts", { line: 22790, holder: () => {/*
+parts.set("lib/eco-compiled-suite.ts", { line: 22792, holder: () => {/*
 // With no tests the build is still worth running, unless this is a side package, such as a fuzzer's.
 function isWorthBuilding(place, { manifest, source, holdsTests }) {
   const packages = place.upwards.filter((folder) => folder.has(manifest));
@@ -22801,7 +22803,7 @@ return { isWorthBuilding };
 
 // ===== lib/eco-credentials.ts =====
 // Where people and their tools keep keys and logins. Paths have `/`, and case is ignored.
-parts.set("lib/eco-credentials.ts", { line: 22804, holder: () => {/*
+parts.set("lib/eco-credentials.ts", { line: 22806, holder: () => {/*
 const listOf = (text) => text.trim().split(/\s+/);
 const ENV_NAMES = [
   /^\.env/,
@@ -23021,7 +23023,7 @@ return { HOME_LOGINS, CONFIG_LOGINS, isEnvFile, holdsValues, isCredentialFile, m
 
 // ===== lib/eco-deno-runners.ts =====
 // Reads what `deno test` prints.
-parts.set("lib/eco-deno-runners.ts", { line: 23024, holder: () => {/*
+parts.set("lib/eco-deno-runners.ts", { line: 23026, holder: () => {/*
 const { relative } = importNow("node:path");
 const { fileURLToPath } = importNow("node:url");
 const { attempt } = importNow("lib/core-result.ts");
@@ -23126,7 +23128,7 @@ return { denoTest };
 
 // ===== lib/eco-deno.ts =====
 // The adapter for Deno. Its sources are JavaScript's, so Node's adapter says what they look like.
-parts.set("lib/eco-deno.ts", { line: 23129, holder: () => {/*
+parts.set("lib/eco-deno.ts", { line: 23131, holder: () => {/*
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { plainJson } = importNow("lib/core-jsonc.ts");
@@ -23235,7 +23237,7 @@ return { deno };
 
 // ===== lib/eco-dotnet-runners.ts =====
 // `dotnet test` names only the tests that do not pass, so it is asked for its TRX report, one for each project.
-parts.set("lib/eco-dotnet-runners.ts", { line: 23238, holder: () => {/*
+parts.set("lib/eco-dotnet-runners.ts", { line: 23240, holder: () => {/*
 const { basename, join, relative, resolve } = importNow("node:path");
 const { attributesIn, countsIn, noCounts, readReportFile, textsIn } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -23333,7 +23335,7 @@ return { dotnetTest };
 
 // ===== lib/eco-dotnet-source.ts =====
 // How tests and assertions are written in C#.
-parts.set("lib/eco-dotnet-source.ts", { line: 23336, holder: () => {/*
+parts.set("lib/eco-dotnet-source.ts", { line: 23338, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.cs$/,
@@ -23354,7 +23356,7 @@ return { source };
 
 // ===== lib/eco-dotnet.ts =====
 // The adapter for .NET: C#, F# and Visual Basic.
-parts.set("lib/eco-dotnet.ts", { line: 23357, holder: () => {/*
+parts.set("lib/eco-dotnet.ts", { line: 23359, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -23513,7 +23515,7 @@ return { dotnet };
 
 // ===== lib/eco-files.ts =====
 // What a file is, judged by its name: by the adapters' rows, and by conventions that no one adapter owns.
-parts.set("lib/eco-files.ts", { line: 23516, holder: () => {/*
+parts.set("lib/eco-files.ts", { line: 23518, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 
@@ -23587,7 +23589,7 @@ return { isTestFileName, isTestFile, isCode, isManifest, isTestSetup, isRunnerCo
 // ===== lib/eco-generated.ts =====
 // * What tools make, and people do not. Each question has its own kinds of name, because a wrong guess costs something
 // different in each: a missed notice in one, a file that cannot be brought back in another.
-parts.set("lib/eco-generated.ts", { line: 23590, holder: () => {/*
+parts.set("lib/eco-generated.ts", { line: 23592, holder: () => {/*
 const { basename, dirname } = importNow("node:path");
 const { project: other } = importNow("lib/eco-other-project.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
@@ -23668,7 +23670,7 @@ return { isToolFolder, isToolMarker, toolMarkers, isPackageCache, isBuilt, isBul
 
 // ===== lib/eco-go-reach-survey.ts =====
 // Reads a Go project's sources, to learn which packages hold the change and whether coverage can be trusted there.
-parts.set("lib/eco-go-reach-survey.ts", { line: 23671, holder: () => {/*
+parts.set("lib/eco-go-reach-survey.ts", { line: 23673, holder: () => {/*
 const { dirname, join, posix, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { entriesOf, textOf } = importNow("lib/sys-file.ts");
@@ -23746,7 +23748,7 @@ return { surveyChange };
 
 // ===== lib/eco-go-reach.ts =====
 // Learns which lines of the changed Go files a check ran, from the cover profiles of `go test`.
-parts.set("lib/eco-go-reach.ts", { line: 23749, holder: () => {/*
+parts.set("lib/eco-go-reach.ts", { line: 23751, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -23874,7 +23876,7 @@ return { goLanguage };
 
 // ===== lib/eco-go-runners.ts =====
 // Makes `go test` name every test, and reads what it prints.
-parts.set("lib/eco-go-runners.ts", { line: 23877, holder: () => {/*
+parts.set("lib/eco-go-runners.ts", { line: 23879, holder: () => {/*
 const { MAX_NAMES, noCounts, statusOf } = importNow("lib/eco-report.ts");
 const { textOf } = importNow("lib/sys-file.ts");
 const { parentsOf } = importNow("lib/sys-path.ts");
@@ -23989,7 +23991,7 @@ return { flagsOf, goTest };
 
 // ===== lib/eco-go-scratch.ts =====
 // Lets `go test` in a scratch copy reuse what earlier copies compiled, which Go keeps under each package's folder.
-parts.set("lib/eco-go-scratch.ts", { line: 23992, holder: () => {/*
+parts.set("lib/eco-go-scratch.ts", { line: 23994, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { flagsOf } = importNow("lib/eco-go-runners.ts");
@@ -24008,7 +24010,7 @@ return { scratch };
 
 // ===== lib/eco-go-source.ts =====
 // How tests and assertions are written in Go, and which small faults can be made there.
-parts.set("lib/eco-go-source.ts", { line: 24011, holder: () => {/*
+parts.set("lib/eco-go-source.ts", { line: 24013, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.go$/,
@@ -24053,7 +24055,7 @@ return { source };
 
 // ===== lib/eco-go.ts =====
 // The adapter for Go.
-parts.set("lib/eco-go.ts", { line: 24056, holder: () => {/*
+parts.set("lib/eco-go.ts", { line: 24058, holder: () => {/*
 const { delimiter, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
 const { asksToFix, BUILD, formatterPurpose, LINT, LINTER, LOOK, operandsOf, REWRITE, TEST } = importNow("lib/eco-purposes.ts");
@@ -24181,7 +24183,7 @@ return { go };
 
 // ===== lib/eco-jvm-runners.ts =====
 // Reads what Maven and Gradle print, and the JUnit files that they leave in the project.
-parts.set("lib/eco-jvm-runners.ts", { line: 24184, holder: () => {/*
+parts.set("lib/eco-jvm-runners.ts", { line: 24186, holder: () => {/*
 const { statSync, writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { junitCases, noCounts, readReportFile } = importNow("lib/eco-report.ts");
@@ -24328,7 +24330,7 @@ return { surefire, gradle };
 
 // ===== lib/eco-jvm-source.ts =====
 // How tests and assertions are written in Java and Kotlin.
-parts.set("lib/eco-jvm-source.ts", { line: 24331, holder: () => {/*
+parts.set("lib/eco-jvm-source.ts", { line: 24333, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const source = {
   extension: /\.(?:java|kt)$/,
@@ -24350,7 +24352,7 @@ return { source };
 
 // ===== lib/eco-jvm.ts =====
 // The adapter for the JVM, with Maven and Gradle.
-parts.set("lib/eco-jvm.ts", { line: 24353, holder: () => {/*
+parts.set("lib/eco-jvm.ts", { line: 24355, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { userInfo } = importNow("node:os");
 const { basename, dirname, join } = importNow("node:path");
@@ -24497,7 +24499,7 @@ return { jvm };
 
 // ===== lib/eco-linters.ts =====
 // The linters, formatters and type checkers that a project has set up, known by the files at its root.
-parts.set("lib/eco-linters.ts", { line: 24500, holder: () => {/*
+parts.set("lib/eco-linters.ts", { line: 24502, holder: () => {/*
 // Where a project's package managers put its programs, without putting them on PATH.
 const PROGRAM_FOLDERS = ["node_modules/.bin", "vendor/bin", "bin"];
 const SHARED_FILES = /^(?:package\.json|pyproject\.toml|setup\.cfg|tox\.ini|composer\.json|Cargo\.toml|Gemfile|pom\.xml|build\.gradle(?:\.kts)?)$/;
@@ -24548,7 +24550,7 @@ return { PROGRAM_FOLDERS, lintersAmong };
 
 // ===== lib/eco-make.ts =====
 // The adapter for make. It has no sources of its own, so its suites stand in for any language.
-parts.set("lib/eco-make.ts", { line: 24551, holder: () => {/*
+parts.set("lib/eco-make.ts", { line: 24553, holder: () => {/*
 const { join } = importNow("node:path");
 const { BUILD, purposeOfTargets } = importNow("lib/eco-purposes.ts");
 const { INSTALLS, RUNS_INLINE_CODE, refuseMatch } = importNow("lib/eco-refusals.ts");
@@ -24629,7 +24631,7 @@ return { make };
 
 // ===== lib/eco-node-commands-install.ts =====
 // Admits `npm install` and `npm ci` for a user who has asked for that: registry packages only, and none of their scripts.
-parts.set("lib/eco-node-commands-install.ts", { line: 24632, holder: () => {/*
+parts.set("lib/eco-node-commands-install.ts", { line: 24634, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, dirname, isAbsolute, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -24766,7 +24768,7 @@ return { npmInstaller };
 
 // ===== lib/eco-node-commands-launchers.ts =====
 // Installed programs that run other commands: finds the command lines and package scripts that each is asked to run.
-parts.set("lib/eco-node-commands-launchers.ts", { line: 24769, holder: () => {/*
+parts.set("lib/eco-node-commands-launchers.ts", { line: 24771, holder: () => {/*
 const { globToRegExp, matchesAny } = importNow("lib/core-glob.ts");
 const { quote } = importNow("lib/core-text.ts");
 const { packageFolder, scriptNames, scriptsFor } = importNow("lib/eco-node-package.ts");
@@ -24846,7 +24848,7 @@ return { WRAPPERS, scriptsLaunchedBy };
 
 // ===== lib/eco-node-commands-managers.ts =====
 // Reads an npm, pnpm, yarn or bun command: which package scripts it would run, or which installed program.
-parts.set("lib/eco-node-commands-managers.ts", { line: 24849, holder: () => {/*
+parts.set("lib/eco-node-commands-managers.ts", { line: 24851, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25088,7 +25090,7 @@ return { INSTALL_VERB, workspaceMembers, readManagerCall };
 
 // ===== lib/eco-node-commands-runtime.ts =====
 // Reads the options of node and of the runtimes like it: what they run, and whether they load other code first.
-parts.set("lib/eco-node-commands-runtime.ts", { line: 25091, holder: () => {/*
+parts.set("lib/eco-node-commands-runtime.ts", { line: 25093, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { LINT, LOOK, purposeOfFile, TEST } = importNow("lib/eco-purposes.ts");
@@ -25182,7 +25184,7 @@ return { isTuningOption, nodeOperandIndex, nodeRefusal, inlineCodeRefusal, admit
 
 // ===== lib/eco-node-commands.ts =====
 // The Node adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-node-commands.ts", { line: 25185, holder: () => {/*
+parts.set("lib/eco-node-commands.ts", { line: 25187, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
@@ -25502,7 +25504,7 @@ return { commands };
 
 // ===== lib/eco-node-package.ts =====
 // Reads a Node package on disk: its manifest, its scripts and the programs that it has installed.
-parts.set("lib/eco-node-package.ts", { line: 25505, holder: () => {/*
+parts.set("lib/eco-node-package.ts", { line: 25507, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -25564,7 +25566,7 @@ return { manifestIn, scriptNames, scriptsFor, scriptBodies, packageFolder, insta
 
 // ===== lib/eco-node-packages.ts =====
 // What a Node package depends on, and the checks that it has besides its test script.
-parts.set("lib/eco-node-packages.ts", { line: 25567, holder: () => {/*
+parts.set("lib/eco-node-packages.ts", { line: 25569, holder: () => {/*
 const { dirname } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -25630,7 +25632,7 @@ return { packages };
 
 // ===== lib/eco-node-reach-map.ts =====
 // Carries V8's counts back to the lines of a file that was transformed as it loaded, by the source map that Node kept.
-parts.set("lib/eco-node-reach-map.ts", { line: 25633, holder: () => {/*
+parts.set("lib/eco-node-reach-map.ts", { line: 25635, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { unrunOffsets } = importNow("lib/eco-reach-text.ts");
 const DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
@@ -25689,7 +25691,7 @@ return { unrunLinesByMap };
 
 // ===== lib/eco-node-reach-syntax.ts =====
 // What the text of JavaScript and TypeScript shows, for the verdict on what a check reached.
-parts.set("lib/eco-node-reach-syntax.ts", { line: 25692, holder: () => {/*
+parts.set("lib/eco-node-reach-syntax.ts", { line: 25694, holder: () => {/*
 const { posix } = importNow("node:path");
 const { annotationPattern } = importNow("lib/eco-source.ts");
 const TYPE_STATEMENT = /^(?:(?:export )?(?:declare |interface |type )|import type ).*(?:\r?\n[ \t})|].*)*\/gm;
@@ -25749,7 +25751,7 @@ return { syntax };
 
 // ===== lib/eco-node-reach-vitest.ts =====
 // Vitest kills its workers before they write coverage, so a reporter lists the modules that it served them instead.
-parts.set("lib/eco-node-reach-vitest.ts", { line: 25752, holder: () => {/*
+parts.set("lib/eco-node-reach-vitest.ts", { line: 25754, holder: () => {/*
 const { isAbsolute } = importNow("node:path");
 const VITEST_LOG = "vitest-modules.txt";
 const REPORTER_FILE = "acuvo-modules.mjs";
@@ -25787,7 +25789,7 @@ return { VITEST_LOG, REPORTER_FILE, moduleListReporter, readVitestLog };
 
 // ===== lib/eco-node-reach.ts =====
 // Learns which JavaScript a check ran, from the coverage file that V8 writes when a Node process ends.
-parts.set("lib/eco-node-reach.ts", { line: 25790, holder: () => {/*
+parts.set("lib/eco-node-reach.ts", { line: 25792, holder: () => {/*
 const { isAbsolute, join } = importNow("node:path");
 const { fileURLToPath, pathToFileURL } = importNow("node:url");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -25967,7 +25969,7 @@ return { javascript };
 // ===== lib/eco-node-runners-ava-names.ts =====
 // * Finds the file of each test that AVA printed. AVA puts a shortened path before a title, less the folders that all the
 // files of the run share, and no path at all when only one file runs. A name must not depend on which other files ran.
-parts.set("lib/eco-node-runners-ava-names.ts", { line: 25970, holder: () => {/*
+parts.set("lib/eco-node-runners-ava-names.ts", { line: 25972, holder: () => {/*
 const { dirname, join } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { textOf } = importNow("lib/sys-file.ts");
@@ -26056,7 +26058,7 @@ return { namesWithFiles };
 
 // ===== lib/eco-node-runners-ava.ts =====
 // Reads AVA's own report, which needs no option, and so is there in the middle of a longer script too.
-parts.set("lib/eco-node-runners-ava.ts", { line: 26059, holder: () => {/*
+parts.set("lib/eco-node-runners-ava.ts", { line: 26061, holder: () => {/*
 const { namesWithFiles } = importNow("lib/eco-node-runners-ava-names.ts");
 const { countsIn, MAX_NAMES } = importNow("lib/eco-report.ts");
 const DURATION = / \((?:[\d.]+(?:ms|s|m|h) ?)+\)$/;
@@ -26168,7 +26170,7 @@ return { ava };
 
 // ===== lib/eco-node-runners-bun.ts =====
 // Reads what `bun test` prints.
-parts.set("lib/eco-node-runners-bun.ts", { line: 26171, holder: () => {/*
+parts.set("lib/eco-node-runners-bun.ts", { line: 26173, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // What a test printed with no line break may stand before it.
@@ -26235,7 +26237,7 @@ return { bun };
 
 // ===== lib/eco-node-runners-jest.ts =====
 // Jest and Vitest. In text they name only their failures, so they are asked for JSON, which both write in one form.
-parts.set("lib/eco-node-runners-jest.ts", { line: 26238, holder: () => {/*
+parts.set("lib/eco-node-runners-jest.ts", { line: 26240, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join, relative } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -26373,7 +26375,7 @@ return { jest, vitest };
 
 // ===== lib/eco-node-runners-mocha.ts =====
 // Reads Mocha's default report, whose only structure is its indentation.
-parts.set("lib/eco-node-runners-mocha.ts", { line: 26376, holder: () => {/*
+parts.set("lib/eco-node-runners-mocha.ts", { line: 26378, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // A suite or a test, but no line of a stack trace. Its groups are the indent, the mark and the name.
@@ -26450,7 +26452,7 @@ return { mocha };
 
 // ===== lib/eco-node-runners-playwright.ts =====
 // Playwright takes one more reporter from a variable, beside the project's own, wherever in a script it starts.
-parts.set("lib/eco-node-runners-playwright.ts", { line: 26453, holder: () => {/*
+parts.set("lib/eco-node-runners-playwright.ts", { line: 26455, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -26537,7 +26539,7 @@ return { playwright };
 
 // ===== lib/eco-node-runners-tap.ts =====
 // Reads TAP and the `spec` format: the two in which node:test reports, and the first of which tape and tap use too.
-parts.set("lib/eco-node-runners-tap.ts", { line: 26540, holder: () => {/*
+parts.set("lib/eco-node-runners-tap.ts", { line: 26542, holder: () => {/*
 const { isAbsolute, join, relative, resolve } = importNow("node:path");
 const { FILE_TEST } = importNow("lib/core-check.ts");
 const { countsIn, noCounts, statusOf } = importNow("lib/eco-report.ts");
@@ -26722,7 +26724,7 @@ return { tap, nodeTest };
 
 // ===== lib/eco-node-runners.ts =====
 // JavaScript's test runners, and what npm and Node say when a suite cannot start.
-parts.set("lib/eco-node-runners.ts", { line: 26725, holder: () => {/*
+parts.set("lib/eco-node-runners.ts", { line: 26727, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -26776,7 +26778,7 @@ return { runners };
 
 // ===== lib/eco-node-scratch.ts =====
 // Links Node's installed packages into a scratch copy, and notes which of them reach back into the live tree.
-parts.set("lib/eco-node-scratch.ts", { line: 26779, holder: () => {/*
+parts.set("lib/eco-node-scratch.ts", { line: 26781, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join, sep } = importNow("node:path");
 const { dig } = importNow("lib/core-json.ts");
@@ -26877,7 +26879,7 @@ return { scratch };
 
 // ===== lib/eco-node-server.ts =====
 // Where typescript-language-server departs from the protocol.
-parts.set("lib/eco-node-server.ts", { line: 26880, holder: () => {/*
+parts.set("lib/eco-node-server.ts", { line: 26882, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 
@@ -26903,7 +26905,7 @@ return { quirks };
 
 // ===== lib/eco-node-source.ts =====
 // How tests and assertions are written in JavaScript and TypeScript, and which small faults can be made there.
-parts.set("lib/eco-node-source.ts", { line: 26906, holder: () => {/*
+parts.set("lib/eco-node-source.ts", { line: 26908, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const TEMPLATE = /`(?:\\[\s\S]|[^`\\])*`/;
@@ -26980,7 +26982,7 @@ return { source };
 
 // ===== lib/eco-node-tests.ts =====
 // The Node adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-node-tests.ts", { line: 26983, holder: () => {/*
+parts.set("lib/eco-node-tests.ts", { line: 26985, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -27169,7 +27171,7 @@ return { tests };
 
 // ===== lib/eco-node-watch.ts =====
 // Makes a test runner that was told to watch run once, since it would otherwise never end.
-parts.set("lib/eco-node-watch.ts", { line: 27172, holder: () => {/*
+parts.set("lib/eco-node-watch.ts", { line: 27174, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, join } = importNow("node:path");
 const { globToRegExp } = importNow("lib/core-glob.ts");
@@ -27278,7 +27280,7 @@ return { runOnce };
 
 // ===== lib/eco-node-web-routes.ts =====
 // Follows a web app's imports, by their look and without parsing, to find where a change shows and what it newly needs.
-parts.set("lib/eco-node-web-routes.ts", { line: 27281, holder: () => {/*
+parts.set("lib/eco-node-web-routes.ts", { line: 27283, holder: () => {/*
 const { posix } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
 const SOURCE = /\.(?:m?[jt]sx?|vue|svelte|astro|mdx|html|css|s[ac]ss|less)$/;
@@ -27404,7 +27406,7 @@ return { routesShowing, newNeedsOf };
 
 // ===== lib/eco-node-web.ts =====
 // Which Node packages are web apps, and how they are served.
-parts.set("lib/eco-node-web.ts", { line: 27407, holder: () => {/*
+parts.set("lib/eco-node-web.ts", { line: 27409, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { dig, parseJson } = importNow("lib/core-json.ts");
 const { newNeedsOf, routesShowing } = importNow("lib/eco-node-web-routes.ts");
@@ -27487,7 +27489,7 @@ return { webApps };
 
 // ===== lib/eco-node.ts =====
 // The adapter for Node: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-node.ts", { line: 27490, holder: () => {/*
+parts.set("lib/eco-node.ts", { line: 27492, holder: () => {/*
 const { existsSync, realpathSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
@@ -27621,7 +27623,7 @@ return { node };
 
 // ===== lib/eco-other-commands.ts =====
 // The programs that belong to no adapter: shells, system utilities, git, and the tools of other languages.
-parts.set("lib/eco-other-commands.ts", { line: 27624, holder: () => {/*
+parts.set("lib/eco-other-commands.ts", { line: 27626, holder: () => {/*
 const { basename, resolve } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const {
@@ -27801,7 +27803,7 @@ return { isLauncher, removalRefusal, fileWriterRefusal, admitUtility, otherComma
 
 // ===== lib/eco-other-project.ts =====
 // What the projects of languages that have no adapter look like on disk.
-parts.set("lib/eco-other-project.ts", { line: 27804, holder: () => {/*
+parts.set("lib/eco-other-project.ts", { line: 27806, holder: () => {/*
 // The map of a project counts these as source, though the verdict does not.
 const OTHER_SOURCE = /\.(?:sql|css|lua|ex|dart|zig)$/;
 const project = {
@@ -27812,7 +27814,7 @@ return { OTHER_SOURCE, project };
 
 // ===== lib/eco-other-readers.ts =====
 // The utilities and git verbs that only read, and the arguments with which each would write or start a program.
-parts.set("lib/eco-other-readers.ts", { line: 27815, holder: () => {/*
+parts.set("lib/eco-other-readers.ts", { line: 27817, holder: () => {/*
 const { operandsOf } = importNow("lib/eco-purposes.ts");
 const SED_ADDRESS = String.raw`(?:\d+|\$|/[^/\\[]*\/|\+\d+)`;
 const SED_PRINT = new RegExp(`^(?:${SED_ADDRESS}(?:,${SED_ADDRESS})?!?[pdq=];? *)+$`);
@@ -27945,7 +27947,7 @@ return { readingOf, GIT_WRITERS };
 
 // ===== lib/eco-patterns.ts =====
 // Pools what the ecosystems say about tests.
-parts.set("lib/eco-patterns.ts", { line: 27948, holder: () => {/*
+parts.set("lib/eco-patterns.ts", { line: 27950, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ECOSYSTEMS } = importNow("lib/eco-table.ts");
 const TEST_SUPPORTS = ECOSYSTEMS.map(({ tests }) => tests);
@@ -27983,7 +27985,7 @@ return { TEST_SUPPORTS, PACKAGE_SUPPORTS, SCRIPT_FILES, patternsFor, anyEcosyste
 
 // ===== lib/eco-php-packages.ts =====
 // What a Composer package depends on.
-parts.set("lib/eco-php-packages.ts", { line: 27986, holder: () => {/*
+parts.set("lib/eco-php-packages.ts", { line: 27988, holder: () => {/*
 const { dig, isObject, parseJson } = importNow("lib/core-json.ts");
 
 // PHP itself and its extensions have no vendor in their names.
@@ -28005,7 +28007,7 @@ return { packages };
 
 // ===== lib/eco-php-runners.ts =====
 // PHPUnit, and Pest, which runs on it. In text they name only their failures, so they are asked for JUnit XML.
-parts.set("lib/eco-php-runners.ts", { line: 28008, holder: () => {/*
+parts.set("lib/eco-php-runners.ts", { line: 28010, holder: () => {/*
 const { join, relative, resolve } = importNow("node:path");
 const { countsIn, junitCases, noCounts, takeReportFile } = importNow("lib/eco-report.ts");
 const REPORT_FILE = "acuvo-phpunit.xml";
@@ -28105,7 +28107,7 @@ return { phpunit };
 
 // ===== lib/eco-php-source.ts =====
 // How tests and assertions are written in PHP.
-parts.set("lib/eco-php-source.ts", { line: 28108, holder: () => {/*
+parts.set("lib/eco-php-source.ts", { line: 28110, holder: () => {/*
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<<['"]?(?<mark>\w+)[\s\S]*?\n[ \t]*\k<mark>\b/;
 const source = {
@@ -28130,7 +28132,7 @@ return { source };
 
 // ===== lib/eco-php.ts =====
 // The adapter for PHP, with Composer's scripts, PHPUnit and Pest.
-parts.set("lib/eco-php.ts", { line: 28133, holder: () => {/*
+parts.set("lib/eco-php.ts", { line: 28135, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -28343,7 +28345,7 @@ return { php };
 
 // ===== lib/eco-purposes.ts =====
 // Conventions that tell what a command is for in any ecosystem, and the rows that many programs share.
-parts.set("lib/eco-purposes.ts", { line: 28346, holder: () => {/*
+parts.set("lib/eco-purposes.ts", { line: 28348, holder: () => {/*
 const LOOK = { kind: "look" };
 const TEST = { kind: "test" };
 const BUILD = { kind: "build" };
@@ -28473,7 +28475,7 @@ return { LOOK, TEST, BUILD, LINT, SCRIPT, REWRITE, operandsOf, valuesOf, asksToF
 
 // ===== lib/eco-python-commands.ts =====
 // The Python adapter: which of its programs may run, and what they are for.
-parts.set("lib/eco-python-commands.ts", { line: 28476, holder: () => {/*
+parts.set("lib/eco-python-commands.ts", { line: 28478, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, join, resolve } = importNow("node:path");
 const { fail } = importNow("lib/core-result.ts");
@@ -28694,7 +28696,7 @@ return { commands };
 // ===== lib/eco-python-managers.ts =====
 // * uv and Poetry. `uv run pytest` is taken as `pytest` in the project's virtualenv, since the manager itself may install
 // before it runs anything.
-parts.set("lib/eco-python-managers.ts", { line: 28697, holder: () => {/*
+parts.set("lib/eco-python-managers.ts", { line: 28699, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -28801,7 +28803,7 @@ return { PROJECT_MANAGER, admitManager, uvVariables };
 
 // ===== lib/eco-python-packages.ts =====
 // What a Python package depends on, and the checks that it has besides its tests.
-parts.set("lib/eco-python-packages.ts", { line: 28804, holder: () => {/*
+parts.set("lib/eco-python-packages.ts", { line: 28806, holder: () => {/*
 const { quote } = importNow("lib/core-text.ts");
 
 // A list of what the package cannot do without, in pyproject.toml or setup.py.
@@ -28851,7 +28853,7 @@ return { packages };
 
 // ===== lib/eco-python-poetry.ts =====
 // Finds the virtualenv that Poetry keeps for a project outside its folder, without starting Poetry.
-parts.set("lib/eco-python-poetry.ts", { line: 28854, holder: () => {/*
+parts.set("lib/eco-python-poetry.ts", { line: 28856, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { createRequire } = importNow("node:module");
 const { join, resolve } = importNow("node:path");
@@ -28921,7 +28923,7 @@ return { poetryIdOf, poetryVirtualenv };
 
 // ===== lib/eco-python-reach-hook.ts =====
 // The start-up module that makes each Python process record what it loads, enters and runs.
-parts.set("lib/eco-python-reach-hook.ts", { line: 28924, holder: () => {/*
+parts.set("lib/eco-python-reach-hook.ts", { line: 28926, holder: () => {/*
 const { sep } = importNow("node:path");
 
 // * Before 3.12, a hook on calls or lines slows all code, and the one on lines belongs to debuggers and coverage tools. So a
@@ -29239,7 +29241,7 @@ return { siteCustomize };
 
 // ===== lib/eco-python-reach.ts =====
 // Learns which Python a check ran, through a start-up module that makes each process log what it loads and enters.
-parts.set("lib/eco-python-reach.ts", { line: 29242, holder: () => {/*
+parts.set("lib/eco-python-reach.ts", { line: 29244, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join, posix } = importNow("node:path");
 const { siteCustomize } = importNow("lib/eco-python-reach-hook.ts");
@@ -29387,7 +29389,7 @@ return { python };
 
 // ===== lib/eco-python-runners.ts =====
 // pytest and unittest, and what Python says when a suite cannot start.
-parts.set("lib/eco-python-runners.ts", { line: 29390, holder: () => {/*
+parts.set("lib/eco-python-runners.ts", { line: 29392, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -29571,7 +29573,7 @@ return { runners };
 
 // ===== lib/eco-python-scratch.ts =====
 // Keeps Python in a scratch copy from importing the project from the live tree.
-parts.set("lib/eco-python-scratch.ts", { line: 29574, holder: () => {/*
+parts.set("lib/eco-python-scratch.ts", { line: 29576, holder: () => {/*
 const { existsSync, mkdirSync, realpathSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, dirname, join } = importNow("node:path");
 const { poetryIdOf, poetryVirtualenv } = importNow("lib/eco-python-poetry.ts");
@@ -29709,7 +29711,7 @@ return { scratch };
 
 // ===== lib/eco-python-source.ts =====
 // How tests and assertions are written in Python, and which small faults can be made there.
-parts.set("lib/eco-python-source.ts", { line: 29712, holder: () => {/*
+parts.set("lib/eco-python-source.ts", { line: 29714, holder: () => {/*
 const { spansOf } = importNow("lib/eco-source.ts");
 const { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const STRINGS = [TRIPLE_QUOTED, /'''[\s\S]*?'''/, DOUBLE_QUOTED, SINGLE_QUOTED].map(({ source: source2 }) => source2).join("|");
@@ -29761,7 +29763,7 @@ return { source };
 
 // ===== lib/eco-python-tests.ts =====
 // The Python adapter: which files are tests, and how its suites are found.
-parts.set("lib/eco-python-tests.ts", { line: 29764, holder: () => {/*
+parts.set("lib/eco-python-tests.ts", { line: 29766, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
 const { transplantExamples, withoutComments } = importNow("lib/eco-source.ts");
@@ -29892,7 +29894,7 @@ return { tests };
 
 // ===== lib/eco-python-virtualenv.ts =====
 // Which virtualenv a command runs in.
-parts.set("lib/eco-python-virtualenv.ts", { line: 29895, holder: () => {/*
+parts.set("lib/eco-python-virtualenv.ts", { line: 29897, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { basename, dirname, isAbsolute, join, resolve } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -29954,7 +29956,7 @@ return { virtualenvOf, uvVirtualenv, activeVirtualenv, isInProjectVirtualenv, re
 
 // ===== lib/eco-python.ts =====
 // The adapter for Python: what its projects look like on disk. Its commands and its tests have files of their own.
-parts.set("lib/eco-python.ts", { line: 29957, holder: () => {/*
+parts.set("lib/eco-python.ts", { line: 29959, holder: () => {/*
 const { commands } = importNow("lib/eco-python-commands.ts");
 const { packages } = importNow("lib/eco-python-packages.ts");
 const { tests } = importNow("lib/eco-python-tests.ts");
@@ -30001,7 +30003,7 @@ return { python };
 
 // ===== lib/eco-reach-compiled.ts =====
 // What reach has in common for languages whose programs are built before they run.
-parts.set("lib/eco-reach-compiled.ts", { line: 30004, holder: () => {/*
+parts.set("lib/eco-reach-compiled.ts", { line: 30006, holder: () => {/*
 const { definitionsIn, lineAt, lineStarts } = importNow("lib/eco-reach-text.ts");
 const NEVER = /(?!)/;
 
@@ -30035,7 +30037,7 @@ return { compiledLanguage, functionsByLines };
 
 // ===== lib/eco-reach-text.ts =====
 // Finds functions and lines in source text, for the adapters that turn a tool's counts into what never ran.
-parts.set("lib/eco-reach-text.ts", { line: 30038, holder: () => {/*
+parts.set("lib/eco-reach-text.ts", { line: 30040, holder: () => {/*
 const { bareCode } = importNow("lib/eco-source.ts");
 
 // What is left of a line that runs nothing of its own: brackets and the like, or a lone `else`.
@@ -30123,7 +30125,7 @@ return { holdsCode, lineStarts, lineAt, bracketsOpenedBy, definitionsIn, unrunOf
 
 // ===== lib/eco-refusals.ts =====
 // The wording, and the small tests, from which adapters build their refusals.
-parts.set("lib/eco-refusals.ts", { line: 30126, holder: () => {/*
+parts.set("lib/eco-refusals.ts", { line: 30128, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const INSTALLS = "installs or publishes. Work with what is installed, or tell the user what is missing";
@@ -30160,7 +30162,7 @@ return { INSTALLS, RUNS_INLINE_CODE, PRELOADS, STARTS_OTHER_CODE, refuseMatch, r
 
 // ===== lib/eco-report-junit.ts =====
 // Takes JUnit XML from any runner that no adapter reads: from a folder that a variable names, or from the usual places.
-parts.set("lib/eco-report-junit.ts", { line: 30163, holder: () => {/*
+parts.set("lib/eco-report-junit.ts", { line: 30165, holder: () => {/*
 const { lstatSync, mkdirSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { junitCases, readReportFile } = importNow("lib/eco-report.ts");
@@ -30229,7 +30231,7 @@ return { junit };
 // ===== lib/eco-report-rows.ts =====
 // * Reads the logs that our own hooks write from inside a runner, one for each process. The first line is the runner's name,
 // each later one is a status, a space and a name, and the last is `end` unless the run was cut short.
-parts.set("lib/eco-report-rows.ts", { line: 30232, holder: () => {/*
+parts.set("lib/eco-report-rows.ts", { line: 30234, holder: () => {/*
 const { join } = importNow("node:path");
 const { readReportFile } = importNow("lib/eco-report.ts");
 const { namesIn } = importNow("lib/sys-file.ts");
@@ -30257,7 +30259,7 @@ return { readRowLogs };
 
 // ===== lib/eco-report-summary.ts =====
 // The last resort for a home-made test program, which may count its failures and exit 0 all the same.
-parts.set("lib/eco-report-summary.ts", { line: 30260, holder: () => {/*
+parts.set("lib/eco-report-summary.ts", { line: 30262, holder: () => {/*
 const { noCounts } = importNow("lib/eco-report.ts");
 
 // Earlier lines may be what a test printed on purpose.
@@ -30299,7 +30301,7 @@ return { printedSummary };
 
 // ===== lib/eco-report.ts =====
 // What the readers of test reports have in common.
-parts.set("lib/eco-report.ts", { line: 30302, holder: () => {/*
+parts.set("lib/eco-report.ts", { line: 30304, holder: () => {/*
 const { rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { readText, textOf } = importNow("lib/sys-file.ts");
@@ -30386,7 +30388,7 @@ return { MAX_NAMES, readReportFile, takeReportFile, textsIn, statusOf, noCounts,
 
 // ===== lib/eco-ruby-runners-unit.ts =====
 // Minitest and test-unit. Projects restyle what they print, so a hook inside Ruby lists the tests instead.
-parts.set("lib/eco-ruby-runners-unit.ts", { line: 30389, holder: () => {/*
+parts.set("lib/eco-ruby-runners-unit.ts", { line: 30391, holder: () => {/*
 const { writeFileSync } = importNow("node:fs");
 const { delimiter, join } = importNow("node:path");
 const { readRowLogs } = importNow("lib/eco-report-rows.ts");
@@ -30538,7 +30540,7 @@ return { rubyUnit };
 
 // ===== lib/eco-ruby-runners.ts =====
 // Makes RSpec list every example, and reads that list.
-parts.set("lib/eco-ruby-runners.ts", { line: 30541, holder: () => {/*
+parts.set("lib/eco-ruby-runners.ts", { line: 30543, holder: () => {/*
 const { existsSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { escapeRegExp } = importNow("lib/core-glob.ts");
@@ -30612,7 +30614,7 @@ return { rspec };
 
 // ===== lib/eco-ruby-source.ts =====
 // How tests and assertions are written in Ruby.
-parts.set("lib/eco-ruby-source.ts", { line: 30615, holder: () => {/*
+parts.set("lib/eco-ruby-source.ts", { line: 30617, holder: () => {/*
 const { DOUBLE_QUOTED, SINGLE_QUOTED } = importNow("lib/eco-source-tokens.ts");
 const HEREDOC = /<<[~-]['"]?(?<mark>[A-Z_]+)\b[\s\S]*?\n[ \t]*\k<mark>\b/;
 const REGULAR_EXPRESSION = /\/(?<=(?:[(,=~]|match) ?\/)(?:\\.|[^/\\\n])+\//;
@@ -30640,7 +30642,7 @@ return { source };
 
 // ===== lib/eco-ruby.ts =====
 // The adapter for Ruby.
-parts.set("lib/eco-ruby.ts", { line: 30643, holder: () => {/*
+parts.set("lib/eco-ruby.ts", { line: 30645, holder: () => {/*
 const { basename, dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { quote } = importNow("lib/core-text.ts");
@@ -30788,7 +30790,7 @@ return { ruby };
 
 // ===== lib/eco-rust-inline-tests.ts =====
 // Moves tests between two versions of a Rust file, which keeps them beside its code.
-parts.set("lib/eco-rust-inline-tests.ts", { line: 30791, holder: () => {/*
+parts.set("lib/eco-rust-inline-tests.ts", { line: 30793, holder: () => {/*
 const { replaceSpans, spansOf, textsAt, transplantExamples } = importNow("lib/eco-source.ts");
 
 // Comments, raw strings, strings and characters: a brace in one of them closes nothing.
@@ -30833,7 +30835,7 @@ return { testItems, transplantTests };
 
 // ===== lib/eco-rust-reach.ts =====
 // Learns which lines of the changed Rust files a check ran, from a build of its own with LLVM's counters.
-parts.set("lib/eco-rust-reach.ts", { line: 30836, holder: () => {/*
+parts.set("lib/eco-rust-reach.ts", { line: 30838, holder: () => {/*
 const { mkdirSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
@@ -30963,7 +30965,7 @@ return { rustLanguage };
 
 // ===== lib/eco-rust-runners.ts =====
 // Reads what `cargo test` prints.
-parts.set("lib/eco-rust-runners.ts", { line: 30966, holder: () => {/*
+parts.set("lib/eco-rust-runners.ts", { line: 30968, holder: () => {/*
 const { countsIn, statusOf } = importNow("lib/eco-report.ts");
 
 // In the name of a doc-test.
@@ -31029,7 +31031,7 @@ return { cargoTest };
 
 // ===== lib/eco-rust-scratch.ts =====
 // Gives cargo in a scratch copy a build folder of its own, with the dependencies already built.
-parts.set("lib/eco-rust-scratch.ts", { line: 31032, holder: () => {/*
+parts.set("lib/eco-rust-scratch.ts", { line: 31034, holder: () => {/*
 const { existsSync, mkdirSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { namesIn, textOf } = importNow("lib/sys-file.ts");
@@ -31100,7 +31102,7 @@ return { scratch };
 
 // ===== lib/eco-rust-server.ts =====
 // Where rust-analyzer departs from the protocol.
-parts.set("lib/eco-rust-server.ts", { line: 31103, holder: () => {/*
+parts.set("lib/eco-rust-server.ts", { line: 31105, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const STATUS = "experimental/serverStatus";
@@ -31141,7 +31143,7 @@ return { quirks };
 
 // ===== lib/eco-rust-source.ts =====
 // How tests and assertions are written in Rust, and which small faults can be made there.
-parts.set("lib/eco-rust-source.ts", { line: 31144, holder: () => {/*
+parts.set("lib/eco-rust-source.ts", { line: 31146, holder: () => {/*
 const { testItems } = importNow("lib/eco-rust-inline-tests.ts");
 const { slashCommentsAnd } = importNow("lib/eco-source-tokens.ts");
 const RAW_STRING = /\bb?r(?<hashes>#*)"[\s\S]*?"\k<hashes>/;
@@ -31180,7 +31182,7 @@ return { source };
 
 // ===== lib/eco-rust.ts =====
 // The adapter for Rust.
-parts.set("lib/eco-rust.ts", { line: 31183, holder: () => {/*
+parts.set("lib/eco-rust.ts", { line: 31185, holder: () => {/*
 const { existsSync, statSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { isWorthBuilding } = importNow("lib/eco-compiled-suite.ts");
@@ -31363,7 +31365,7 @@ return { rust };
 
 // ===== lib/eco-source-tokens.ts =====
 // The comments and strings of the languages that write them as C does.
-parts.set("lib/eco-source-tokens.ts", { line: 31366, holder: () => {/*
+parts.set("lib/eco-source-tokens.ts", { line: 31368, holder: () => {/*
 const COMMENTS = String.raw`\/\/.*|\/\*[\s\S]*?\*\\/`;
 const DOUBLE_QUOTED = /"(?:\\[\s\S]|[^"\\\n])*"/;
 const SINGLE_QUOTED = /'(?:\\[\s\S]|[^'\\\n])*'/;
@@ -31378,7 +31380,7 @@ return { DOUBLE_QUOTED, SINGLE_QUOTED, TRIPLE_QUOTED, slashCommentsAnd };
 
 // ===== lib/eco-source.ts =====
 // Cuts source text into spans, for the adapters and the verdict that read code without running it.
-parts.set("lib/eco-source.ts", { line: 31381, holder: () => {/*
+parts.set("lib/eco-source.ts", { line: 31383, holder: () => {/*
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 
 // Spaces in place of everything but line breaks, so that offsets still hold.
@@ -31453,7 +31455,7 @@ return { blank, withoutComments, bareCode, annotationPattern, spansOf, isInSpans
 
 // ===== lib/eco-table.ts =====
 // Every ecosystem. A new one is one file and one row here.
-parts.set("lib/eco-table.ts", { line: 31456, holder: () => {/*
+parts.set("lib/eco-table.ts", { line: 31458, holder: () => {/*
 const { cmake } = importNow("lib/eco-cmake.ts");
 const { deno } = importNow("lib/eco-deno.ts");
 const { dotnet } = importNow("lib/eco-dotnet.ts");
@@ -31471,7 +31473,7 @@ return { ECOSYSTEMS };
 
 // ===== lib/edit-abridged.ts =====
 // Notices new text that drops most of the old and leaves a remark in its place, in whatever language.
-parts.set("lib/edit-abridged.ts", { line: 31474, holder: () => {/*
+parts.set("lib/edit-abridged.ts", { line: 31476, holder: () => {/*
 const { matchesAny } = importNow("lib/core-glob.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { MANY_LINES, placeholderRefusal, trimmedNonBlank } = importNow("lib/edit-placeholder.ts");
@@ -31563,7 +31565,7 @@ return { checkMostKept };
 
 // ===== lib/edit-align.ts =====
 // Finds where two sequences differ, in bounded time and memory.
-parts.set("lib/edit-align.ts", { line: 31566, holder: () => {/*
+parts.set("lib/edit-align.ts", { line: 31568, holder: () => {/*
 const MAX_DEPTH = 1500;
 const MAX_STEPS = 3e7;
 
@@ -31670,7 +31672,7 @@ return { align };
 
 // ===== lib/edit-diff.ts =====
 // Counts and shows the lines that differ between two versions of a file.
-parts.set("lib/edit-diff.ts", { line: 31673, holder: () => {/*
+parts.set("lib/edit-diff.ts", { line: 31675, holder: () => {/*
 const { shownName } = importNow("lib/core-text.ts");
 const { align } = importNow("lib/edit-align.ts");
 const { decodeText, encodingOf, endOfLine, isBinary, splitLines } = importNow("lib/edit-text.ts");
@@ -31794,7 +31796,7 @@ return { countChanges, unifiedDiff, namedDiff };
 
 // ===== lib/edit-explain.ts =====
 // Tells the model where its old text nearly is, or is more than once, so that its next try is right.
-parts.set("lib/edit-explain.ts", { line: 31797, holder: () => {/*
+parts.set("lib/edit-explain.ts", { line: 31799, holder: () => {/*
 const { clip, formatCount, plural } = importNow("lib/core-text.ts");
 const { occurrences } = importNow("lib/edit-match.ts");
 const { lineAt } = importNow("lib/edit-source.ts");
@@ -31903,7 +31905,7 @@ return { MAX_COUNTED, describePlaces, describeMiss };
 
 // ===== lib/edit-indent.ts =====
 // Translates the indentation that the model wrote into the file's own.
-parts.set("lib/edit-indent.ts", { line: 31906, holder: () => {/*
+parts.set("lib/edit-indent.ts", { line: 31908, holder: () => {/*
 // The likeliest first.
 const TAB_WIDTHS = [4, 2, 8, 3];
 
@@ -31984,7 +31986,7 @@ return { indentOf, isBlank, fitIndent, isUnderIndented };
 
 // ===== lib/edit-json-spans.ts =====
 // Finds where the values of a JSON text stand, for edits that leave every other byte alone.
-parts.set("lib/edit-json-spans.ts", { line: 31987, holder: () => {/*
+parts.set("lib/edit-json-spans.ts", { line: 31989, holder: () => {/*
 // The offset after the string that opens at `start`. A regex would run out of stack on a large picture.
 function endOfString(text, start) {
   let at = start + 1;
@@ -32024,7 +32026,7 @@ return { membersOf };
 
 // ===== lib/edit-json.ts =====
 // Changes one member of a JSON text that a person saved. Comments, spacing and every other member stay as they are.
-parts.set("lib/edit-json.ts", { line: 32027, holder: () => {/*
+parts.set("lib/edit-json.ts", { line: 32029, holder: () => {/*
 const { plainJson, withoutComments } = importNow("lib/core-jsonc.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
 const splice = (text, from, to, put = "") => text.slice(0, from) + put + text.slice(to);
@@ -32103,7 +32105,7 @@ return { appendMember, replaceValue, removeMember };
 
 // ===== lib/edit-marks.ts =====
 // Notices a write that would save one of our own notes to the model as if it were part of the file.
-parts.set("lib/edit-marks.ts", { line: 32106, holder: () => {/*
+parts.set("lib/edit-marks.ts", { line: 32108, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { REDACTED } = importNow("lib/core-secret-mask.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -32208,7 +32210,7 @@ return { checkNoMarks };
 
 // ===== lib/edit-match.ts =====
 // Finds old text in a file: exactly, or else with as few kinds of difference forgiven as will do.
-parts.set("lib/edit-match.ts", { line: 32211, holder: () => {/*
+parts.set("lib/edit-match.ts", { line: 32213, holder: () => {/*
 const { fitIndent, indentOf, isBlank, isUnderIndented } = importNow("lib/edit-indent.ts");
 const { lastAtMost } = importNow("lib/edit-source.ts");
 const { splitLines, toLf } = importNow("lib/edit-text.ts");
@@ -32432,7 +32434,7 @@ return { findMatches, partsOf, occurrences };
 
 // ===== lib/edit-notebook-json.ts =====
 // Writes cells into a notebook's JSON, and leaves every other byte as it was saved.
-parts.set("lib/edit-notebook-json.ts", { line: 32435, holder: () => {/*
+parts.set("lib/edit-notebook-json.ts", { line: 32437, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { unicodeEscape } = importNow("lib/core-text.ts");
 const { membersOf } = importNow("lib/edit-json-spans.ts");
@@ -32539,7 +32541,7 @@ return { FIRST_MINOR_WITH_IDS, withCells };
 
 // ===== lib/edit-notebook-valid.ts =====
 // Says what would keep Jupyter from opening a notebook, going by the schema of format 4.
-parts.set("lib/edit-notebook-valid.ts", { line: 32542, holder: () => {/*
+parts.set("lib/edit-notebook-valid.ts", { line: 32544, holder: () => {/*
 const { isObject, listOf, parseJson } = importNow("lib/core-json.ts");
 const { parseSavedJson } = importNow("lib/core-jsonc.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -32642,7 +32644,7 @@ return { notebookFaults };
 
 // ===== lib/edit-notebook-view.ts =====
 // Shows a Jupyter notebook as the text of its cells, and reads such a text back.
-parts.set("lib/edit-notebook-view.ts", { line: 32645, holder: () => {/*
+parts.set("lib/edit-notebook-view.ts", { line: 32647, holder: () => {/*
 const { dig, isObject, listOf, parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, formatBytes, oneLine, plural } = importNow("lib/core-text.ts");
@@ -32745,7 +32747,7 @@ return { CELL_TYPES, HOW_TO_EDIT, MARKED_LINE, DATA_NOTE, isNotebookName, isText
 
 // ===== lib/edit-notebook.ts =====
 // Lets the ordinary edits work on a notebook: they are made to the text of its cells, and carried over to its JSON.
-parts.set("lib/edit-notebook.ts", { line: 32748, holder: () => {/*
+parts.set("lib/edit-notebook.ts", { line: 32750, holder: () => {/*
 const { parseJson } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
@@ -32927,7 +32929,7 @@ return { editorFor };
 
 // ===== lib/edit-patch.ts =====
 // Reads the `*** Begin Patch` envelope, and applies one file's hunks to its bytes.
-parts.set("lib/edit-patch.ts", { line: 32930, holder: () => {/*
+parts.set("lib/edit-patch.ts", { line: 32932, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine } = importNow("lib/core-text.ts");
 const { describeMiss, describePlaces } = importNow("lib/edit-explain.ts");
@@ -33148,7 +33150,7 @@ return { parsePatch, applyHunks };
 
 // ===== lib/edit-placeholder.ts =====
 // Notices a comment such as "rest of the file unchanged" written in place of the lines it stands for.
-parts.set("lib/edit-placeholder.ts", { line: 33151, holder: () => {/*
+parts.set("lib/edit-placeholder.ts", { line: 33153, holder: () => {/*
 const { anyOf } = importNow("lib/core-glob.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { oneLine, plural } = importNow("lib/core-text.ts");
@@ -33239,7 +33241,7 @@ return { MANY_LINES, trimmedNonBlank, checkComplete, placeholderRefusal };
 
 // ===== lib/edit-replace.ts =====
 // Replaces one piece of a file's text with another, and changes no other byte.
-parts.set("lib/edit-replace.ts", { line: 33242, holder: () => {/*
+parts.set("lib/edit-replace.ts", { line: 33244, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { describeMiss, describePlaces, MAX_COUNTED } = importNow("lib/edit-explain.ts");
@@ -33327,7 +33329,7 @@ return { replaceText };
 
 // ===== lib/edit-rewrite.ts =====
 // The bytes for a file written whole, in the BOM, encoding and line ends that it already has.
-parts.set("lib/edit-rewrite.ts", { line: 33330, holder: () => {/*
+parts.set("lib/edit-rewrite.ts", { line: 33332, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { checkMostKept } = importNow("lib/edit-abridged.ts");
 const { checkComplete } = importNow("lib/edit-placeholder.ts");
@@ -33376,7 +33378,7 @@ return { rewriteText };
 
 // ===== lib/edit-source.ts =====
 // A file opened for editing: the text the model saw, and a way back to bytes that changes only what was spliced.
-parts.set("lib/edit-source.ts", { line: 33379, holder: () => {/*
+parts.set("lib/edit-source.ts", { line: 33381, holder: () => {/*
 const { isUtf8 } = importNow("node:buffer");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { encodingOf } = importNow("lib/edit-text.ts");
@@ -33517,7 +33519,7 @@ return { openSource, withFinalNewline, lastAtMost, lineAt, lineEndAt, checkWellF
 
 // ===== lib/edit-splice.ts =====
 // Turns a match and its new text into splices that leave alone whatever the old and new text share.
-parts.set("lib/edit-splice.ts", { line: 33520, holder: () => {/*
+parts.set("lib/edit-splice.ts", { line: 33522, holder: () => {/*
 const { align } = importNow("lib/edit-align.ts");
 const { partsOf } = importNow("lib/edit-match.ts");
 const { lineEndAt } = importNow("lib/edit-source.ts");
@@ -33612,7 +33614,7 @@ return { lineEdit, splicesFor };
 
 // ===== lib/edit-text.ts =====
 // Turns a file's bytes into the text that people and models see.
-parts.set("lib/edit-text.ts", { line: 33615, holder: () => {/*
+parts.set("lib/edit-text.ts", { line: 33617, holder: () => {/*
 // Goes by the BOM. `head` is the start of a file, or all of it.
 function encodingOf(head) {
   if (head[0] === 255 && head[1] === 254) return "utf-16le";
@@ -33655,7 +33657,7 @@ return { encodingOf, isBinary, decodeText, endOfLine, splitLines, toLf };
 
 // ===== lib/git-base.ts =====
 // The working tree's difference from a git ref, as the files were at that ref.
-parts.set("lib/git-base.ts", { line: 33658, holder: () => {/*
+parts.set("lib/git-base.ts", { line: 33660, holder: () => {/*
 const { lstatSync, readlinkSync, statSync } = importNow("node:fs");
 const { join, resolve } = importNow("node:path");
 const { MAX_FILE_BYTES } = importNow("lib/core-file-version.ts");
@@ -33873,7 +33875,7 @@ return { SETTINGS_FOLDER, readBase };
 
 // ===== lib/git-branch.ts =====
 // Creates, switches and pushes branches, in the ways that cannot lose anyone's work.
-parts.set("lib/git-branch.ts", { line: 33876, holder: () => {/*
+parts.set("lib/git-branch.ts", { line: 33878, holder: () => {/*
 const { join } = importNow("node:path");
 const { splitList } = importNow("lib/core-env.ts");
 const { wildcard } = importNow("lib/core-glob.ts");
@@ -34009,7 +34011,7 @@ return { branch, push };
 // ===== lib/git-commit.ts =====
 // * Commits named paths from an index of its own, so that whatever else the user has staged stays staged. The commit that
 // finishes a merge takes all that is staged, since that is where git keeps the files that it merged cleanly.
-parts.set("lib/git-commit.ts", { line: 34012, holder: () => {/*
+parts.set("lib/git-commit.ts", { line: 34014, holder: () => {/*
 const { cpSync, lstatSync, mkdirSync, readFileSync, writeFileSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -34203,7 +34205,7 @@ return { commitObstacle, commit };
 
 // ===== lib/git-copy.ts =====
 // Stages the changes in a copy of the workspace, in an index of their own.
-parts.set("lib/git-copy.ts", { line: 34206, holder: () => {/*
+parts.set("lib/git-copy.ts", { line: 34208, holder: () => {/*
 const { join, resolve } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { stagePaths } = importNow("lib/git-run.ts");
@@ -34233,7 +34235,7 @@ return { stageCopy };
 
 // ===== lib/git-earlier-edits.ts =====
 // Finds the files that had uncommitted changes before the run changed them, since a commit takes those along.
-parts.set("lib/git-earlier-edits.ts", { line: 34236, holder: () => {/*
+parts.set("lib/git-earlier-edits.ts", { line: 34238, holder: () => {/*
 const { savedBytes } = importNow("lib/core-file-version.ts");
 
 // Each costs a call of git.
@@ -34256,7 +34258,7 @@ return { withEarlierEdits };
 
 // ===== lib/git-hash.ts =====
 // Names bytes as git does.
-parts.set("lib/git-hash.ts", { line: 34259, holder: () => {/*
+parts.set("lib/git-hash.ts", { line: 34261, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 
 // Git's name for these bytes, so that an equal name in its index proves that it holds exactly them.
@@ -34268,7 +34270,7 @@ return { hashBytes };
 
 // ===== lib/git-hooks.ts =====
 // Runs the user's git hooks as workspace code: in the sandbox, with their changes recorded.
-parts.set("lib/git-hooks.ts", { line: 34271, holder: () => {/*
+parts.set("lib/git-hooks.ts", { line: 34273, holder: () => {/*
 const { statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { gateOf } = importNow("lib/command-gate.ts");
@@ -34346,7 +34348,7 @@ return { runHook };
 
 // ===== lib/git-issue.ts =====
 // Reads a GitHub issue with its comments, and quotes it for the model.
-parts.set("lib/git-issue.ts", { line: 34349, holder: () => {/*
+parts.set("lib/git-issue.ts", { line: 34351, holder: () => {/*
 const { dig } = importNow("lib/core-json.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, oneLine, plural } = importNow("lib/core-text.ts");
@@ -34521,7 +34523,7 @@ return { locateIssues, readIssue };
 
 // ===== lib/git-line-ends.ts =====
 // Which files git gives CRLF line ends when it checks them out. Nothing here starts a filter.
-parts.set("lib/git-line-ends.ts", { line: 34524, holder: () => {/*
+parts.set("lib/git-line-ends.ts", { line: 34526, holder: () => {/*
 const { askGit, inBatches } = importNow("lib/git-objects.ts");
 const { systemOf } = importNow("lib/sys-platform.ts");
 
@@ -34567,7 +34569,7 @@ return { checksOutCrlf, isLfText, withCrlf, pathsWithCrlf };
 
 // ===== lib/git-objects.ts =====
 // Reads a repository's index and objects. It writes nothing, takes no lock and starts none of the repository's programs.
-parts.set("lib/git-objects.ts", { line: 34570, holder: () => {/*
+parts.set("lib/git-objects.ts", { line: 34572, holder: () => {/*
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { systemVariables } = importNow("lib/sys-platform.ts");
 const { withSlashes } = importNow("lib/sys-platform-paths.ts");
@@ -34657,7 +34659,7 @@ return { SUBMODULE_MODE, inBatches, askGit, readIndex, unmergedPaths, readBlobs 
 
 // ===== lib/git-operation.ts =====
 // A merge, cherry-pick or revert that git has stopped in: what its commit needs, and what must be resolved first.
-parts.set("lib/git-operation.ts", { line: 34660, holder: () => {/*
+parts.set("lib/git-operation.ts", { line: 34662, holder: () => {/*
 const { existsSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -34753,7 +34755,7 @@ return { unfinishedIn, operationIn, pathsUnlikeEverySide, leftoverMarkers, close
 
 // ===== lib/git-patch.ts =====
 // Writes changed files as a patch. The repository's index and objects are only read.
-parts.set("lib/git-patch.ts", { line: 34756, holder: () => {/*
+parts.set("lib/git-patch.ts", { line: 34758, holder: () => {/*
 const { mkdirSync, readFileSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { dirname, join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -34823,7 +34825,7 @@ return { patchOf, patchBetween };
 
 // ===== lib/git-read.ts =====
 // Status, diff and log, limited to the workspace and to what the model may read.
-parts.set("lib/git-read.ts", { line: 34826, holder: () => {/*
+parts.set("lib/git-read.ts", { line: 34828, holder: () => {/*
 const { createCleaner } = importNow("lib/command-output.ts");
 const { ok } = importNow("lib/core-result.ts");
 const { clip, listed, plural, shownName } = importNow("lib/core-text.ts");
@@ -34949,7 +34951,7 @@ return { status, diff, log };
 
 // ===== lib/git-run.ts =====
 // Starts git for the git tools. It runs outside the sandbox, so none of the repository's programs may start with it.
-parts.set("lib/git-run.ts", { line: 34952, holder: () => {/*
+parts.set("lib/git-run.ts", { line: 34954, holder: () => {/*
 const { normalize } = importNow("node:path");
 const { redact } = importNow("lib/core-redact.ts");
 const { fail, ok } = importNow("lib/core-result.ts");
@@ -35107,7 +35109,7 @@ return { stagePaths, openRepository, currentBranch, commitOf, objectFolder, chan
 
 // ===== lib/git-select.ts =====
 // Turns the paths that are named for a commit into the files that go in it.
-parts.set("lib/git-select.ts", { line: 35110, holder: () => {/*
+parts.set("lib/git-select.ts", { line: 35112, holder: () => {/*
 const { join } = importNow("node:path");
 const { fail, ok } = importNow("lib/core-result.ts");
 const { listed, plural } = importNow("lib/core-text.ts");
@@ -35176,7 +35178,7 @@ return { selectFiles };
 // ===== lib/git-stand-in.ts =====
 // * A throw-away `.git` for commit hooks in the sandbox, where the real one is read-only. It has the same commits, refs and
 // settings, so a hook can stash and add as it likes. Git is never started on it outside the sandbox.
-parts.set("lib/git-stand-in.ts", { line: 35179, holder: () => {/*
+parts.set("lib/git-stand-in.ts", { line: 35181, holder: () => {/*
 const { copyFileSync, existsSync, mkdirSync, symlinkSync, writeFileSync } = importNow("node:fs");
 const { basename, delimiter, join } = importNow("node:path");
 const { commandEnv } = importNow("lib/command-env.ts");
@@ -35322,7 +35324,7 @@ return { makeStandIn, rescueStash };
 
 // ===== lib/git-submodules.ts =====
 // Looks into submodules. Each is opened as a repository of its own, so that its programs are switched off too.
-parts.set("lib/git-submodules.ts", { line: 35325, holder: () => {/*
+parts.set("lib/git-submodules.ts", { line: 35327, holder: () => {/*
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
 const { listed } = importNow("lib/core-text.ts");
@@ -35392,7 +35394,7 @@ return { isAtOrUnder, submodulesOf, changesInSubmodules, leftInSubmodules, leftA
 
 // ===== lib/git-task-branch.ts =====
 // Turns a task's work in a copy into one commit on a new branch. No tree, index or HEAD is touched, and no hook runs.
-parts.set("lib/git-task-branch.ts", { line: 35395, holder: () => {/*
+parts.set("lib/git-task-branch.ts", { line: 35397, holder: () => {/*
 const { fail, ok } = importNow("lib/core-result.ts");
 const { clip, listed, oneLine } = importNow("lib/core-text.ts");
 const { stageCopy } = importNow("lib/git-copy.ts");
@@ -35503,7 +35505,7 @@ return { treeOfCopy, commitTask, branchFor, dropBranch };
 
 // ===== lib/hook-compact.ts =====
 // Keeps the conversation inside the model's window. Each compaction costs the prompt cache, so it is rare and deep.
-parts.set("lib/hook-compact.ts", { line: 35506, holder: () => {/*
+parts.set("lib/hook-compact.ts", { line: 35508, holder: () => {/*
 const { allOf, lastOf, userWords, wholeSession } = importNow("lib/core-event.ts");
 const { clip, estimateTokens, formatCount } = importNow("lib/core-text.ts");
 const { estimateRequest } = importNow("lib/core-tokens.ts");
@@ -35708,7 +35710,7 @@ return { compactNow, compactionHook };
 
 // ===== lib/hook-fleet.ts =====
 // Holds a run to what it shares with other terminals: the paths that it leases, and the workspace's budget.
-parts.set("lib/hook-fleet.ts", { line: 35711, holder: () => {/*
+parts.set("lib/hook-fleet.ts", { line: 35713, holder: () => {/*
 const { readAudit } = importNow("lib/audit-read.ts");
 const { periodStart } = importNow("lib/audit-spend.ts");
 const { checkAuditRoom } = importNow("lib/audit-write.ts");
@@ -35785,7 +35787,7 @@ return { fleetStop, inFleet };
 
 // ===== lib/hook-injection.ts =====
 // The injection guard: scans what returns to the model's context, and logs each source that tries to instruct it.
-parts.set("lib/hook-injection.ts", { line: 35788, holder: () => {/*
+parts.set("lib/hook-injection.ts", { line: 35790, holder: () => {/*
 const { allOf, lastOf } = importNow("lib/core-event.ts");
 const { injectionIn } = importNow("lib/core-injection.ts");
 const { readTitle } = importNow("lib/tool-read.ts");
@@ -35844,7 +35846,7 @@ return { injectionGuard };
 
 // ===== lib/hook-limits.ts =====
 // Stops a run before the round that would cross its budget or its round cap.
-parts.set("lib/hook-limits.ts", { line: 35847, holder: () => {/*
+parts.set("lib/hook-limits.ts", { line: 35849, holder: () => {/*
 const { allOf, DONE, lastOf } = importNow("lib/core-event.ts");
 const { formatUsd } = importNow("lib/core-money.ts");
 const { plural } = importNow("lib/core-text.ts");
@@ -35914,7 +35916,7 @@ return { budgetHook, roundsHook, singleRoundHook };
 
 // ===== lib/hook-new-project.ts =====
 // Leaves a new project runnable: asks once for a manifest and a README if they are missing at the end.
-parts.set("lib/hook-new-project.ts", { line: 35917, holder: () => {/*
+parts.set("lib/hook-new-project.ts", { line: 35919, holder: () => {/*
 const { netChanges } = importNow("lib/core-event.ts");
 const { isCode, isManifest, isReadme } = importNow("lib/eco-files.ts");
 const { walkTree } = importNow("lib/workspace-walk.ts");
@@ -35946,7 +35948,7 @@ return { newProjectHook };
 
 // ===== lib/hook-repeat.ts =====
 // Notices a model going round in circles: one nudge, then a stop. With a free model, no budget would end that.
-parts.set("lib/hook-repeat.ts", { line: 35949, holder: () => {/*
+parts.set("lib/hook-repeat.ts", { line: 35951, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
 const { compareText } = importNow("lib/core-text.ts");
@@ -36039,7 +36041,7 @@ return { repeatHook };
 
 // ===== lib/hook-rules.ts =====
 // Tells the model the rules for a file once it has touched that file, and again if a compaction took them away.
-parts.set("lib/hook-rules.ts", { line: 36042, holder: () => {/*
+parts.set("lib/hook-rules.ts", { line: 36044, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { addNoticeOnce, allOf } = importNow("lib/core-event.ts");
 const { unguessable } = importNow("lib/core-secret.ts");
@@ -36097,7 +36099,7 @@ return { rulesHook };
 
 // ===== lib/hook-steer.ts =====
 // Lets the user steer a run from another terminal, by writing to `.acuvo/steer.txt`.
-parts.set("lib/hook-steer.ts", { line: 36100, holder: () => {/*
+parts.set("lib/hook-steer.ts", { line: 36102, holder: () => {/*
 const { renameSync, rmSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { attempt, ok } = importNow("lib/core-result.ts");
@@ -36172,7 +36174,7 @@ return { steerHook };
 
 // ===== lib/hook-user-run.ts =====
 // Runs the user's hook commands: JSON in, an exit code out, and their changes recorded like any command's.
-parts.set("lib/hook-user-run.ts", { line: 36175, holder: () => {/*
+parts.set("lib/hook-user-run.ts", { line: 36177, holder: () => {/*
 const { closeSync, openSync, readSync, statSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { launch } = importNow("lib/command-launch.ts");
@@ -36346,7 +36348,7 @@ return { runTool, runStop };
 
 // ===== lib/hook-user.ts =====
 // Puts the user's hooks around a run's tools and its ending. This much is loaded by every run.
-parts.set("lib/hook-user.ts", { line: 36349, holder: () => {/*
+parts.set("lib/hook-user.ts", { line: 36351, holder: () => {/*
 const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { ok } = importNow("lib/core-result.ts");
@@ -36436,7 +36438,7 @@ return { findHooks, withHooks, idleHooks, stopHook };
 
 // ===== lib/hook-verify.ts =====
 // Examines the work before a run may finish, and hands back what fails or is not proved, a bounded number of times.
-parts.set("lib/hook-verify.ts", { line: 36439, holder: () => {/*
+parts.set("lib/hook-verify.ts", { line: 36441, holder: () => {/*
 const { since } = importNow("lib/core-event.ts");
 const { changesMemory } = importNow("lib/core-tool.ts");
 const { wordsCallForTests } = importNow("lib/verdict-claims.ts");
@@ -36489,7 +36491,7 @@ return { verifyHook };
 // * The task board in `.acuvo/board/`. A task is `7.json`, and its state is in the names beside it: the lock `7.claim`,
 // a `7.failed-\u2026` for each failure, and `7.done`. The last two are the claim's own record, renamed, so only the worker
 // that still has the claim can end it. Everything here throws what the system throws.
-parts.set("lib/lease-board.ts", { line: 36492, holder: () => {/*
+parts.set("lib/lease-board.ts", { line: 36494, holder: () => {/*
 const { existsSync, linkSync, readdirSync, rmSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { dig, parseJson } = importNow("lib/core-json.ts");
@@ -36615,7 +36617,7 @@ return { MAX_FAILURES, listTasks, addTask, markDone, claimPath, isDone, hasFadin
 
 // ===== lib/lease-conflicts.ts =====
 // What a run's log says of the paths that other runs held.
-parts.set("lib/lease-conflicts.ts", { line: 36618, holder: () => {/*
+parts.set("lib/lease-conflicts.ts", { line: 36620, holder: () => {/*
 const { allOf } = importNow("lib/core-event.ts");
 const { shownName } = importNow("lib/core-text.ts");
 
@@ -36647,7 +36649,7 @@ return { conflictsOf, leasedWrites };
 //
 // Taking renames a full folder into place, which the system refuses while the place holds a file. Every other step
 // names the holding's own file, so a late release or takeover cannot touch a newer holding.
-parts.set("lib/lease-lock.ts", { line: 36650, holder: () => {/*
+parts.set("lib/lease-lock.ts", { line: 36652, holder: () => {/*
 const { lstatSync, renameSync, rmdirSync, utimesSync, writeFileSync } = importNow("node:fs");
 const { basename, dirname, join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
@@ -36799,7 +36801,7 @@ return { holdingOf, clearIfLapsed, isFading, takeLock };
 
 // ===== lib/lease-paths.ts =====
 // A run's leases on paths, in `.acuvo/leases/`. A lease on a folder covers all that is in it.
-parts.set("lib/lease-paths.ts", { line: 36802, holder: () => {/*
+parts.set("lib/lease-paths.ts", { line: 36804, holder: () => {/*
 const { createHash } = importNow("node:crypto");
 const { lstatSync } = importNow("node:fs");
 const { join } = importNow("node:path");
@@ -36939,7 +36941,7 @@ return { leasesIn, rivalFor, lease, leaseWrites };
 
 // ===== lib/list-copy.ts =====
 // The copy in which one task works: the repository at the task's base, with the task's edits so far.
-parts.set("lib/list-copy.ts", { line: 36942, holder: () => {/*
+parts.set("lib/list-copy.ts", { line: 36944, holder: () => {/*
 const { join, relative } = importNow("node:path");
 const { bareCommands } = importNow("lib/agent-tools.ts");
 const { makeScratch } = importNow("lib/checkpoint-scratch.ts");
@@ -36951,6 +36953,7 @@ const { readBase } = importNow("lib/git-base.ts");
 const { versionAt } = importNow("lib/list-edits.ts");
 const { repositoryRoot } = importNow("lib/sys-folders.ts");
 const { within } = importNow("lib/sys-path.ts");
+const { withSlashes } = importNow("lib/sys-platform-paths.ts");
 const { changedPaths, kindOfChange } = importNow("lib/verdict-changes.ts");
 const { logCriteria } = importNow("lib/verdict-criteria.ts");
 const { diskWorkspace } = importNow("lib/workspace-files.ts");
@@ -36967,7 +36970,7 @@ async function copyAtBase({ live, env, signal, base }) {
     const absolute = join(top, fromTop);
     const inside = within(root, absolute);
     if (inside) own.set(inside, version);
-    else beside.set(relative(root, absolute).replaceAll("\\", "/"), version);
+    else beside.set(withSlashes(relative(root, absolute)), version);
   }
   return makeScratch(live.policy, own, signal, { beside });
 }
@@ -37045,7 +37048,7 @@ return { openCopy, setupInCopy, editedFiles, sinceBase, restamped, objectionTo }
 // ===== lib/list-edits.ts =====
 // * Keeps what a task has changed in its copy, in `<key>.edits/`, since the copy outlives neither a kill nor a reboot.
 // Everything here throws what the system throws.
-parts.set("lib/list-edits.ts", { line: 37048, holder: () => {/*
+parts.set("lib/list-edits.ts", { line: 37051, holder: () => {/*
 const { existsSync, lstatSync, readlinkSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { isPlainPath } = importNow("lib/checkpoint-settle.ts");
@@ -37134,14 +37137,15 @@ return { versionAt, SavedEdits };
 
 // ===== lib/list-next.ts =====
 // The command with which a user goes on from a task's result.
-parts.set("lib/list-next.ts", { line: 37137, holder: () => {/*
+parts.set("lib/list-next.ts", { line: 37140, holder: () => {/*
 const { relative } = importNow("node:path");
 const { quote } = importNow("lib/core-text.ts");
+const { withSlashes } = importNow("lib/sys-platform-paths.ts");
 
 // From the current folder, if it lies in there.
 function shownPath(path) {
   const near = relative("", path);
-  return quote(near.startsWith("..") ? path : near.replaceAll("\\", "/"));
+  return quote(near.startsWith("..") ? path : withSlashes(near));
 }
 
 function nextCommand({ verdict }, { branch, patchFile, takenOut }) {
@@ -37154,7 +37158,7 @@ return { shownPath, nextCommand };
 
 // ===== lib/list-resume.ts =====
 // Works out where a task's session was left, so that no reply is asked for twice.
-parts.set("lib/list-resume.ts", { line: 37157, holder: () => {/*
+parts.set("lib/list-resume.ts", { line: 37161, holder: () => {/*
 const { allOf, lastOf, since } = importNow("lib/core-event.ts");
 const { findSession } = importNow("lib/session-read.ts");
 const { sessionSize } = importNow("lib/session-store.ts");
@@ -37198,14 +37202,14 @@ return { storedSession, callsUnderWay, resumptionOf };
 
 // ===== lib/list-status.ts =====
 // Folds the records of every list in a folder into how each task stands. It changes nothing, and throws what the system throws.
-parts.set("lib/list-status.ts", { line: 37201, holder: () => {/*
-const { roundUsd } = importNow("lib/core-money.ts");
+parts.set("lib/list-status.ts", { line: 37205, holder: () => {/*
+const { roundUsd, sumUsd } = importNow("lib/core-money.ts");
 const { compareText, quote } = importNow("lib/core-text.ts");
 const { askGit } = importNow("lib/git-objects.ts");
 const { listTasks } = importNow("lib/lease-board.ts");
 const { holdingOf } = importNow("lib/lease-lock.ts");
 const { nextCommand } = importNow("lib/list-next.ts");
-const { BOARD_LIST, boardKey, ListStore, sumUsd } = importNow("lib/list-store.ts");
+const { BOARD_LIST, boardKey, ListStore } = importNow("lib/list-store.ts");
 const { entriesOf } = importNow("lib/sys-file.ts");
 const { storePath } = importNow("lib/workspace-store.ts");
 
@@ -37323,16 +37327,16 @@ return { readStatus };
 // ===== lib/list-store.ts =====
 // * The records of one list, in `.acuvo/tasks/<list>/`. A task goes by a key that is made from its text, so it keeps its
 // record when the list is edited. Everything here throws what the system throws.
-parts.set("lib/list-store.ts", { line: 37326, holder: () => {/*
+parts.set("lib/list-store.ts", { line: 37330, holder: () => {/*
 const { createHash } = importNow("node:crypto");
-const { existsSync, rmSync } = importNow("node:fs");
+const { existsSync } = importNow("node:fs");
 const { join } = importNow("node:path");
 const { isObject, parseJson } = importNow("lib/core-json.ts");
-const { roundUsd } = importNow("lib/core-money.ts");
 const { redact } = importNow("lib/core-redact.ts");
 const { processMark } = importNow("lib/sys-alive.ts");
 const { readText, writeAtomic } = importNow("lib/sys-file.ts");
 const { appendRecord, readRecords } = importNow("lib/sys-journal.ts");
+const { removeWhole } = importNow("lib/sys-locked.ts");
 const { storeFolder, storePath } = importNow("lib/workspace-store.ts");
 const FORMAT = 1;
 const MAX_RECORD_BYTES = 2e8;
@@ -37370,10 +37374,6 @@ function redacted(value, secrets) {
   return JSON.parse(JSON.stringify(value, withoutSecrets));
 }
 
-function sumUsd(lines) {
-  return roundUsd(lines.reduce((sum, { usd }) => sum + usd, 0));
-}
-
 class ListStore {
   folder;
   #paths;
@@ -37409,7 +37409,7 @@ class ListStore {
 `, { durable: true, mode: 384 });
   }
   remove(name) {
-    rmSync(join(this.folder, name), { recursive: true, force: true });
+    removeWhole(join(this.folder, name));
   }
   list() {
     return this.read("list.json", "tasks");
@@ -37454,7 +37454,7 @@ class ListStore {
     this.remove(`${key}.json`);
   }
 }
-return { BOARD_LIST, NO_DELIVERY, digest, keysOf, boardKey, redacted, sumUsd, ListStore };
+return { BOARD_LIST, NO_DELIVERY, digest, keysOf, boardKey, redacted, ListStore };
 */} });
 
 // ===== lib/list-take-out.ts =====

@@ -5,8 +5,8 @@
 
 import { existsSync, renameSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { allOf, type Change, type EventOf, type Log, lastOf, type RunEvent, type StopReason } from './core-event.ts';
-import { roundUsd } from './core-money.ts';
+import { allOf, type Change, type Log, lastOf, type RunEvent, type StopReason } from './core-event.ts';
+import { sumUsd } from './core-money.ts';
 import type { CheckReport, Verdict } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import { errorCode, fail, ok, type Result } from './core-result.ts';
@@ -71,10 +71,6 @@ export type AuditLine = {
   tokens: number;
   spend: ModelSpend[];
 };
-
-function sumUsd(spends: readonly EventOf<'spend'>[]): number {
-  return roundUsd(spends.reduce((sum, { usd }) => sum + usd, 0));
-}
 
 function spendByModel(events: readonly RunEvent[]): ModelSpend[] {
   const spends = allOf(events, 'spend');

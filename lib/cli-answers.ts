@@ -1,8 +1,10 @@
 /** What each command that is not one run gives under `--json`. Fields may be added, never renamed or removed. */
+
 import type { SpendReport } from './audit-spend.ts';
 import type { DoctorCheck } from './core-doctor.ts';
 import type { Verdict } from './core-outcome.ts';
 import type { BoardTask } from './lease-board.ts';
+import type { ListedTask } from './list-status.ts';
 import type { Account } from './media-engines.ts';
 import type { Login } from './model-login.ts';
 import type { Recheck } from './run-public.ts';
@@ -75,39 +77,6 @@ interface StatusAnswer {
   tasks: ListedTask[];
   /** The live runs that belong to no list. */
   otherRuns?: { id: string; task: string; costUsd: number | null }[];
-}
-
-export interface ListedTask {
-  /** The title of its list. */
-  list: string;
-  /** Its place there, from 1. */
-  number: number;
-  /** Its text. */
-  task: string;
-  /** A `stopped` task was begun, and its list's command goes on with it. */
-  state: 'waiting' | 'running' | 'stopped' | 'finished';
-  /** That of its last run. */
-  verdict: Verdict | null;
-  /** What the tests showed, in words. */
-  proof: string | null;
-  /** Of all its runs. */
-  costUsd: number;
-  /** The commit that it started from. */
-  base: string | null;
-  /** Its branch, while that exists. */
-  branch: string | null;
-  /** The branch's commit is in HEAD. */
-  merged: boolean;
-  /** The path of a patch with its work. */
-  patch: string | null;
-  /** The id to replay. */
-  session: string | null;
-  /** The ids of its runs. */
-  runs: string[];
-  /** The command to give next. */
-  next: string | null;
-  /** With `status N`: the result of its last run. */
-  result?: object | null;
 }
 
 interface SpendAnswer extends SpendReport {

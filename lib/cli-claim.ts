@@ -1,4 +1,5 @@
 /** `acuvo --claim`: works through the board, one whole run for each task, until none is open. */
+
 import { openWorkspace } from './agent-setup.ts';
 import { type Batch, runBatch } from './cli-batch.ts';
 import type { TaskResult } from './cli-batch-result.ts';
@@ -17,10 +18,11 @@ import {
 import { type Origin, openOrigin, workInCopy } from './cli-list-copy.ts';
 import { failEarly } from './cli-result.ts';
 import type { Stop } from './core-event.ts';
+import { sumUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
 import { errorMessage, fail } from './core-result.ts';
 import { type Claimed, claimTask, hasFadingClaim } from './lease-board.ts';
-import { BOARD_LIST, boardKey, digest, ListStore, sumUsd, type TaskRecord } from './list-store.ts';
+import { BOARD_LIST, boardKey, digest, ListStore, type TaskRecord } from './list-store.ts';
 import { REAL_CLOCK } from './model-clock.ts';
 import { processMark } from './sys-alive.ts';
 import type { Paths } from './workspace-path.ts';

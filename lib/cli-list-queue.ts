@@ -1,4 +1,5 @@
 /** A fixed list as a source of tasks. Each has a lock, so that two commands can share the list. */
+
 import type { Setup } from './agent-setup.ts';
 import type { TaskResult } from './cli-batch-result.ts';
 import {
@@ -10,9 +11,10 @@ import {
   type TakenTask,
 } from './cli-list.ts';
 import type { Stop } from './core-event.ts';
+import { sumUsd } from './core-money.ts';
 import { clip, plural, quote } from './core-text.ts';
 import { takeLock } from './lease-lock.ts';
-import { type ListRecord, redacted, sumUsd } from './list-store.ts';
+import { type ListRecord, redacted } from './list-store.ts';
 import { REAL_CLOCK } from './model-clock.ts';
 import { processMark } from './sys-alive.ts';
 

@@ -1,4 +1,5 @@
 /** Works through the tasks of a list or the board in lanes, and keeps each task's record up to date as it goes. */
+
 import { join } from 'node:path';
 import type { Setup } from './agent-setup.ts';
 import { removeLeftBy } from './checkpoint-scratch.ts';
@@ -8,11 +9,11 @@ import type { Cli } from './cli-io.ts';
 import { lastAnswer } from './core-answer.ts';
 import type { Log, RunEvent, Stop } from './core-event.ts';
 import type { ModelFailureKind } from './core-model.ts';
-import { formatUsd, roundUsd } from './core-money.ts';
+import { formatUsd, roundUsd, sumUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
 import { errorMessage } from './core-result.ts';
 import { type Held, holdingOf } from './lease-lock.ts';
-import { type ListStore, NO_DELIVERY, redacted, sumUsd, type TaskRecord } from './list-store.ts';
+import { type ListStore, NO_DELIVERY, redacted, type TaskRecord } from './list-store.ts';
 import { outcomeOf } from './session-outcome.ts';
 import { namesIn } from './sys-file.ts';
 import { withProgressLine } from './ui-list-progress.ts';

@@ -1,13 +1,12 @@
 /** `acuvo status`: how the tasks of every list in this folder stand, and what to do next. */
 import { openWorkspace } from './agent-setup.ts';
 import { liveRuns } from './audit-read.ts';
-import type { ListedTask } from './cli-answers.ts';
 import { answer, type Cli } from './cli-io.ts';
 import { failEarly } from './cli-result.ts';
 import { formatUsd } from './core-money.ts';
 import { errorMessage, fail } from './core-result.ts';
 import { oneLine } from './core-text.ts';
-import { type ListStatus, readStatus, type TaskStatus } from './list-status.ts';
+import { type ListedTask, type ListStatus, readStatus, type TaskStatus } from './list-status.ts';
 import { terminalSize } from './term-output.ts';
 import { fit } from './term-width.ts';
 import { proofOf, statusRows } from './ui-status.ts';

@@ -33,3 +33,7 @@ export function formatUsd(usd: number, decimals = 2): string {
 export function roundUsd(usd: number): number {
   return Number(usd.toFixed(12));
 }
+
+export function sumUsd(payments: readonly { usd: number }[]): number {
+  return roundUsd(payments.reduce((sum, { usd }) => sum + usd, 0));
+}

@@ -1,4 +1,5 @@
 /** The copy in which one task works: the repository at the task's base, with the task's edits so far. */
+
 import { join, relative } from 'node:path';
 import type { Setup } from './agent-setup.ts';
 import { bareCommands } from './agent-tools.ts';
@@ -13,6 +14,7 @@ import { readBase } from './git-base.ts';
 import { versionAt } from './list-edits.ts';
 import { repositoryRoot } from './sys-folders.ts';
 import { within } from './sys-path.ts';
+import { withSlashes } from './sys-platform-paths.ts';
 import { changedPaths, kindOfChange } from './verdict-changes.ts';
 import { logCriteria } from './verdict-criteria.ts';
 import { diskWorkspace } from './workspace-files.ts';
@@ -43,7 +45,7 @@ async function copyAtBase({ live, env, signal, base }: CopyRequest): Promise<Res
     const absolute = join(top, fromTop);
     const inside = within(root, absolute);
     if (inside) own.set(inside, version);
-    else beside.set(relative(root, absolute).replaceAll('\\', '/'), version);
+    else beside.set(withSlashes(relative(root, absolute)), version);
   }
   return makeScratch(live.policy, own, signal, { beside });
 }

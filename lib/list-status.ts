@@ -1,34 +1,55 @@
 /** Folds the records of every list in a folder into how each task stands. It changes nothing, and throws what the system throws. */
+
 import type { Env } from './core-env.ts';
-import { roundUsd } from './core-money.ts';
-import type { Outcome } from './core-outcome.ts';
+import { roundUsd, sumUsd } from './core-money.ts';
+import type { Outcome, Verdict } from './core-outcome.ts';
 import { compareText, quote } from './core-text.ts';
 import { askGit } from './git-objects.ts';
 import { type BoardTask, listTasks } from './lease-board.ts';
 import { holdingOf } from './lease-lock.ts';
 import { nextCommand } from './list-next.ts';
-import { BOARD_LIST, boardKey, ListStore, type SpendLine, sumUsd, type TaskRecord } from './list-store.ts';
+import { BOARD_LIST, boardKey, ListStore, type SpendLine, type TaskRecord } from './list-store.ts';
 import { entriesOf } from './sys-file.ts';
 import type { Paths } from './workspace-path.ts';
 import { storePath } from './workspace-store.ts';
 
-export interface TaskStatus {
+/** A task as `acuvo status --json` gives it. */
+export interface ListedTask {
+  /** The title of its list. */
+  list: string;
+  /** Its place there, from 1. */
   number: number;
+  /** Its text. */
   task: string;
   /** A `stopped` task was begun, and its list's command goes on with it. */
   state: 'waiting' | 'running' | 'stopped' | 'finished';
-  /** How its last run ended. */
-  result: Outcome | null;
+  /** That of its last run. */
+  verdict: Verdict | null;
+  /** What the tests showed, in words. */
+  proof: string | null;
   /** Of all its runs. */
   costUsd: number;
+  /** The commit that it started from. */
   base: string | null;
+  /** Its branch, while that exists. */
   branch: string | null;
-  /** Whether the branch's commit is in HEAD. */
+  /** The branch's commit is in HEAD. */
   merged: boolean;
+  /** The path of a patch with its work. */
   patch: string | null;
+  /** The id to replay. */
   session: string | null;
+  /** The ids of its runs. */
   runs: string[];
+  /** The command to give next. */
   next: string | null;
+  /** With `status N`: the result of its last run. */
+  result?: object | null;
+}
+
+export interface TaskStatus extends Omit<ListedTask, 'list' | 'verdict' | 'proof' | 'result'> {
+  /** How its last run ended. */
+  result: Outcome | null;
 }
 
 export interface ListStatus {

@@ -3,16 +3,16 @@
  * record when the list is edited. Everything here throws what the system throws.
  */
 import { createHash } from 'node:crypto';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isObject, parseJson } from './core-json.ts';
-import { roundUsd } from './core-money.ts';
 import type { Outcome } from './core-outcome.ts';
 import { redact } from './core-redact.ts';
 import type { Secret } from './core-secret.ts';
 import { processMark } from './sys-alive.ts';
 import { readText, writeAtomic } from './sys-file.ts';
 import { appendRecord, readRecords } from './sys-journal.ts';
+import { removeWhole } from './sys-locked.ts';
 import type { Paths } from './workspace-path.ts';
 import { storeFolder, storePath } from './workspace-store.ts';
 
@@ -108,10 +108,6 @@ export function redacted<Value>(value: Value, secrets: readonly Secret[]): Value
   return JSON.parse(JSON.stringify(value, withoutSecrets));
 }
 
-export function sumUsd(lines: readonly SpendLine[]): number {
-  return roundUsd(lines.reduce((sum, { usd }) => sum + usd, 0));
-}
-
 export class ListStore {
   readonly folder: string;
   readonly #paths: Paths;
@@ -151,7 +147,7 @@ export class ListStore {
   }
 
   remove(name: string): void {
-    rmSync(join(this.folder, name), { recursive: true, force: true });
+    removeWhole(join(this.folder, name));
   }
 
   list(): ListRecord | undefined {
